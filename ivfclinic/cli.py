@@ -1,5 +1,7 @@
 """The `ivfclinic` command."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -25,6 +27,7 @@ def main() -> None:
         raise SystemExit("ivfclinic runs on Linux and macOS: on Windows, install it in WSL or use Docker Compose.")
     os.environ["DJANGO_SETTINGS_MODULE"] = "ivfclinic.settings"
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    atexit.register(gc.freeze)  # or Python would go through every object several times, only to end
     match sys.argv[1:]:
         case [] | ["help" | "--help" | "-h"]:
             return print(OVERVIEW)

@@ -53,7 +53,7 @@ def web(listener: socket.socket, processes: int = 2) -> list[str]:
     # With no connection kept alive, a process that makes way for another cuts nobody off.
     return _python(
         f"gunicorn ivfclinic.wsgi --bind fd://{listener.fileno()} --workers {processes} --threads 8"
-        " --config python:ivfclinic.web_server --keep-alive 0 --graceful-timeout 2"
+        " --preload --config python:ivfclinic.web_server --keep-alive 0 --graceful-timeout 2"
         " --no-control-socket --log-level warning"
     )
 

@@ -1,8 +1,10 @@
 from django.apps import apps
 from django.urls import include, path
-from django.utils.module_loading import module_has_submodule
+from django.utils.module_loading import autodiscover_modules, module_has_submodule
 
 from ivfclinic.health import health
+
+autodiscover_modules("panels")
 
 WITH_PAGES = [
     app.name

@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 
 from apps.clinic.models import Policy
 from apps.cycles.models import Cycle
+from apps.learning.discovery import Registry
 from apps.learning.models import Advice, Decision
 from apps.learning.registry import Models, Question, Served
 from apps.learning.results import Input, from_json
@@ -90,7 +91,7 @@ class Adviser(Generic[Inputs, Answer]):
         return Result(from_json(advice.inputs, self.inputs_type), from_json(outputs, self.answer_type))
 
 
-ADVISERS: dict[str, Adviser[Any, Any]] = {}
+ADVISERS: Registry[Adviser[Any, Any]] = Registry("advice")
 
 
 def register(adviser: Adviser[Inputs, Answer]) -> Adviser[Inputs, Answer]:

@@ -1,5 +1,4 @@
 from django.apps import AppConfig
-from django.utils.module_loading import autodiscover_modules
 
 
 class LearningConfig(AppConfig):
@@ -7,6 +6,3 @@ class LearningConfig(AppConfig):
 
     def ready(self) -> None:
         from apps.learning import guards  # noqa: F401
-
-        for module in ("question", "advice", "panels"):
-            autodiscover_modules(module)

@@ -8,12 +8,13 @@ from django.dispatch import receiver
 from apps.clinic.models import OwnField
 from apps.clinic.own_fields import change_proposed
 from apps.learning.own_features import features_in
-from apps.learning.registry import QUESTIONS
-from apps.learning.serving import active_version, stored_model
 
 
 @receiver(change_proposed)
 def question_leaving_a_model(field: OwnField, **details: Any) -> str:
+    from apps.learning.registry import QUESTIONS  # brings in NumPy, which most commands never use
+    from apps.learning.serving import active_version, stored_model
+
     users = []
     for question in QUESTIONS.values():
         with suppress(OSError, ValueError):  # a damaged model gives no advice to change

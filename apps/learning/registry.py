@@ -1,4 +1,4 @@
-"""The questions that the clinic can ask. Each registers itself when its app is ready."""
+"""The questions that the clinic can ask. An app's `question.py` registers its own."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from datetime import date
 from typing import Any, NamedTuple
 
 from apps.clinic.models import Policy
+from apps.learning.discovery import Registry
 from apps.learning.models import ModelVersion
 from apps.learning.results import Noted
 from ivf.errors import Refused
@@ -63,7 +64,7 @@ class Question:
     gather: Callable[[Sequence[Treatment]], Sequence[Treatment]] = list
 
 
-QUESTIONS: dict[str, Question] = {}
+QUESTIONS: Registry[Question] = Registry("question")
 
 
 def register(question: Question) -> Question:

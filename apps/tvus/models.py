@@ -8,11 +8,10 @@ from django.utils import timezone
 from apps.clinic.models import AppendOnly, Record, RecordQuerySet
 from apps.cycles.models import Cycle
 from apps.jobs.models import Job
-from ivf.motion.grid import Grid, Marks, lay_grid
-from ivf.motion.header import require_enough_after
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # they bring in NumPy, which most commands never use
     from ivf.motion.findings import Findings
+    from ivf.motion.grid import Grid, Marks
 
 
 class RecordingQuerySet(RecordQuerySet["Recording"]):
@@ -62,7 +61,10 @@ class Recording(Record):
         """Newest first."""
         return Analysis.objects.filter(marking__recording=self).select_related("marking", "by").order_by("-marking")
 
-    def grid(self, marks: Marks) -> Grid:
+    def grid(self, marks: "Marks") -> "Grid":
+        from ivf.motion.grid import lay_grid
+        from ivf.motion.header import require_enough_after
+
         require_enough_after(marks.start_seconds, self.seconds)
         return lay_grid(marks, self.width, self.height, self.aspect, self.mm_per_px)
 
@@ -80,7 +82,9 @@ class Marking(AppendOnly):
     job = models.OneToOneField(Job, models.PROTECT, null=True, related_name="+")
 
     @property
-    def marks(self) -> Marks:
+    def marks(self) -> "Marks":
+        from ivf.motion.grid import Marks
+
         return Marks(self.midline, self.mm_per_px, self.swap_walls, self.start_seconds)
 
 

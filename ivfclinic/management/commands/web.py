@@ -34,5 +34,7 @@ class Command(ClinicCommand):
         return f"{said}{self.how_to_sign_in(address)}Ctrl-C stops it."
 
     def how_to_sign_in(self, address: str) -> str:
-        link = address + reverse("set_up", args=[set_up_key()])
-        return "" if is_set_up() else f"Set up the first administrator at {link}\n"
+        if is_set_up():
+            return ""
+        path = reverse("set_up", "apps.clinic.urls", [set_up_key()])  # not among all the pages, which are slow to load
+        return f"Set up the first administrator at {address}{path}\n"
