@@ -170,7 +170,7 @@ def _take_in(
     if not mapping and not saved and (saved := saved_for(sheet)):
         # It fits the table that was found, which may be on another sheet or row than last time.
         fitting = replace(Mapping.from_json(saved.content), sheet="", separator="", header_row=0)
-        if sheet.table.layout.encoding not in ("", fitting.encoding):
+        if sheet.table.layout.encoding and fitting.encoding:
             sheet = open_sheet(file, policy.catalogue, fitting)
         sheet = replace(sheet, mapping=fitting)
     mapping, excerpt = propose(sheet, policy), excerpt_of(sheet.table)

@@ -29,6 +29,7 @@ class Problem(NamedTuple):
 
 
 USUAL = {name: field.kind for name, field in FIELDS.items() if isinstance(field.kind, Number) and field.kind.usual}
+IS_USUAL = {name: lru_cache(4096)(kind.is_usual) for name, kind in USUAL.items()}  # a file has few distinct values
 DOUBTED_EGG_AGE = "The egg age contradicts the cycle."
 MISREAD_AMH = "Her AMH looks as if it is in the other unit. Check whether it is ng/mL or pmol/L."
 
@@ -71,16 +72,15 @@ OF_A_RETRIEVAL = (
 
 
 def problems(row: Row) -> Iterator[Problem]:
-    for name, value in row.items():
-        if name in USUAL and not _is_usual(name, value):
-            yield Problem(name, f"{FIELDS[name].label} of {USUAL[name].say(value)} is unusual.", Severity.UNUSUAL)
+    for name, is_usual in IS_USUAL.items():
+        if name in row and not is_usual(row[name]):
+            yield Problem(name, f"{FIELDS[name].label} of {USUAL[name].say(row[name])} is unusual.", Severity.UNUSUAL)
     for smaller, larger, severity in ORDERED:
         if smaller in row and larger in row and row[smaller] > row[larger]:
             yield Problem(smaller, f"{_said(row, smaller)} is more than {_said(row, larger)}.", severity)
     if "afc" in row and amh_looks_misread(row.get("amh_ng_ml"), row["afc"]):
         yield Problem("amh_ng_ml", MISREAD_AMH, Severity.UNUSUAL)
-    # Stored cycles may have one, so only a form refuses it.
-    if "egg_age" in row and from_row(row).has_contradictory_egg_age:
+    if _has_contradictory_egg_age(row):  # a stored cycle may; `problems_of_a_change` lets no new one in
         yield Problem("egg_age", about_the_egg_age(row["egg_age"], row["age"]), Severity.UNUSUAL)
     for column, reason in _contradictions(row):
         yield Problem(column, reason, Severity.IMPOSSIBLE)
@@ -88,18 +88,18 @@ def problems(row: Row) -> Iterator[Problem]:
         yield from _of_the_dates(row)
     if "eggs_by_ivf" in row or "eggs_by_icsi" in row:
         yield from _of_the_eggs_used(row)
-    for column, reason, is_impossible in transfers.findings(row, date.today()):
+    for column, reason, is_impossible in transfers.findings(row):
         yield Problem(column, reason, Severity.IMPOSSIBLE if is_impossible else Severity.UNUSUAL)
 
 
-@lru_cache(maxsize=2**15)
-def _is_usual(name: str, value: float | Reading) -> bool:
-    """A large file has few distinct values."""
-    return USUAL[name].is_usual(float(value))
-
-
 def problems_of_a_change(before: Row, after: Row) -> Iterator[Problem]:
-    """Sheets often repeat a retrieval's counts on its frozen cycles, so it is the change of type that is questioned."""
+    """Of what may stand in a stored cycle, but should not be made so. For a new cycle, `before` is empty."""
+    if _has_contradictory_egg_age(after):
+        was_so = _has_contradictory_egg_age(before) and before["egg_age"] == after["egg_age"]
+        if not was_so:
+            yield Problem("egg_age", about_the_egg_age(after["egg_age"], after["age"]), Severity.IMPOSSIBLE)
+
+    # Sheets often repeat a retrieval's counts on its frozen cycles, so it is the change of type that is questioned.
     was, now = before.get("cycle_type"), after.get("cycle_type", "fresh")
     if was not in WITH_RETRIEVAL or now in WITH_RETRIEVAL:
         return
@@ -109,6 +109,10 @@ def problems_of_a_change(before: Row, after: Row) -> Iterator[Problem]:
             f"{CYCLE_TYPES[now].lower()}, it will no longer count as one, nor warn of a risk of OHSS."
         )
         yield Problem("cycle_type", reason, Severity.UNUSUAL)
+
+
+def _has_contradictory_egg_age(row: Row) -> bool:
+    return "egg_age" in row and from_row(row).has_contradictory_egg_age
 
 
 def about_the_egg_age(egg_age: float, age: float) -> str:
@@ -122,8 +126,9 @@ def amh_looks_misread(amh: Reading | None, follicles: Reading | None) -> bool:
     """There is about 0.2 ng/mL for each follicle, and the other unit is seven times off."""
     if amh is None or follicles is None:
         return amh is not None and not USUAL["amh_ng_ml"].is_usual(float(amh))
-    each = float(amh) / (float(follicles) + 1)
-    return (float(amh) > 4 and each > 0.75) or (float(follicles) >= 12 and each < 0.03)
+    level, count = float(amh), float(follicles)
+    each = level / (count + 1)
+    return (level > 4 and each > 0.75) or (count >= 12 and each < 0.03)
 
 
 def require_possible(row: Row) -> None:

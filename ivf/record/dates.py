@@ -8,7 +8,7 @@ from typing import Any
 
 from dateutil import parser
 
-from ivf.errors import Refused
+from ivf.errors import Ambiguous, Refused
 from ivf.record.values import UNSETTLED, Notation, quote
 
 Start = date | int
@@ -18,6 +18,8 @@ EXCEL_EPOCH, MAC_EPOCH = date(1899, 12, 30), date(1904, 1, 1)
 GERMAN = {1: "januar jän jänner", 2: "februar", 3: "märz mär mrz", 5: "mai", 6: "juni", 7: "juli"}
 GERMAN |= {10: "oktober okt", 12: "dezember dez"}
 TIME = r"(?:[ T]\d{1,2}:\d\d.*)?"
+YEAR = re.compile(r"(\d{4})(?:[.,]0+)?")
+DAYS_BY_EXCEL = re.compile(r"(\d{5})(?:[.,]\d+)?")
 YEAR_FIRST = re.compile(rf"(\d{{4}})([-./]?)(\d\d?)\2(\d\d?){TIME}")
 EAST_ASIAN = re.compile(rf"(\d{{4}}) ?[年년](?: ?(\d\d?) ?[月월] ?(\d\d?) ?[日号일]?{TIME})?")
 YEAR_LAST = re.compile(rf"(\d\d?)([-./]) ?(\d\d?)\2 ?(\d{{4}}|\d\d){TIME}")
@@ -56,7 +58,7 @@ def day_comes_first(cells: Iterable[str]) -> bool | None:
     return orders.pop() if len(orders) == 1 else None
 
 
-class AmbiguousDate(Refused):
+class AmbiguousDate(Ambiguous):
     pass
 
 
@@ -87,9 +89,9 @@ class DateOrYear:
         return start
 
     def _parse(self, text: str, notation: Notation) -> Start:
-        if year := re.fullmatch(r"(\d{4})(?:[.,]0+)?", text):
+        if year := YEAR.fullmatch(text):
             return int(year[1])
-        if serial := re.fullmatch(r"(\d{5})(?:[.,]\d+)?", text):
+        if serial := DAYS_BY_EXCEL.fullmatch(text):
             return (MAC_EPOCH if notation.counts_from_1904 else EXCEL_EPOCH) + timedelta(days=int(serial[1]))
         if match := EAST_ASIAN.fullmatch(text):
             return date(*map(int, match.groups())) if match[2] else int(match[1])
@@ -109,8 +111,8 @@ class DateOrYear:
     def _numeric(self, text: str, first: int, second: int, year: str, day_first: bool | None) -> date:
         if day_first is None and first != second and max(first, second) <= 12:
             raise AmbiguousDate(
-                f"{quote(text)} could have the day or the month first, and the other dates do not settle it. "
-                "Write the dates as 2023-04-03."
+                f"{quote(text)} could have the day or the month first, and the other dates do not settle it.",
+                "Write the dates as 2023-04-03.",
             )
         day, month = (first, second) if day_first or first > 12 else (second, first)
         return date(parser.parserinfo().convertyear(int(year), century_specified=len(year) == 4), month, day)

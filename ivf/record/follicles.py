@@ -73,11 +73,10 @@ def _entries(text: str, notation: Notation) -> Iterable[str]:
         elif _has_decimal_comma(word) and _commas_are_decimal(word, words, notation):
             yield word.replace(",", ".")
         elif _may_hide_a_decimal(word, words, notation):
+            doubt = f"In {quote(word)}, a comma could be a decimal mark or part two follicles."
+            way_out = "Write spaces between follicles, and a point in 15.5."
             can_be_settled = notation.decimal_mark is None and _has_decimal_comma(word)
-            raise (AmbiguousNumber if can_be_settled else Refused)(
-                f"In {quote(word)}, a comma could be a decimal mark or part two follicles. "
-                "Write spaces between follicles, and a point in 15.5."
-            )
+            raise AmbiguousNumber(doubt, way_out) if can_be_settled else Refused(f"{doubt} {way_out}")
         else:
             yield from filter(None, word.split(","))
 

@@ -17,7 +17,10 @@ def recorded(names: Iterable[str], values: Iterable[object]) -> Row:
 
 def ending_of(steps: Row) -> str | None:
     """The name of the step that showed that there is no pregnancy."""
-    return next((name for name in ENDINGS if steps.get(name) == 0), None)
+    for name in ENDINGS:
+        if steps.get(name) == 0:
+            return name
+    return None
 
 
 def implied(steps: Row) -> dict[str, int]:

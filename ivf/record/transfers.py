@@ -46,16 +46,18 @@ STEPS = (
     Step("live_births", "delivery_date", "A live birth", 112, 133),
 )
 DATES = ("transfer_date", "hcg_date", "scan_date", "ongoing_date", "delivery_date")  # in their order
+COUNTED = OUTCOME_STEPS[1:]  # all but the test
 ALL_DATES = (*DATES, "loss_date")
 
 
-def findings(row: Row, today: date) -> Iterator[Finding]:
+def findings(row: Row, today: date | None = None) -> Iterator[Finding]:
     """All that one cycle's row can show."""
     if not row.keys().isdisjoint(ALL_DATES):
+        today = today or date.today()
         yield from _dates_in_order(row, today)
-    if "transfer_date" in row:
-        yield from transfer_timing(row)
-        yield from _steps_in_time(row, today)
+        if "transfer_date" in row:
+            yield from transfer_timing(row)
+            yield from _steps_in_time(row, today)
     if embryos := row.get("embryos_transferred"):
         yield from _more_than_embryos(row, embryos)
         if embryos > 1 and row.get("twins_unsafe"):
@@ -180,8 +182,9 @@ def _steps_in_time(row: Row, today: date) -> Iterator[Finding]:
 
 
 def _more_than_embryos(row: Row, embryos: int) -> Iterator[Finding]:
-    name = max(OUTCOME_STEPS[1:], key=lambda name: row.get(name, 0))
-    if (count := row.get(name, 0)) > embryos:
+    counts = [row.get(name, 0) for name in COUNTED]
+    if (count := max(counts)) > embryos:
+        name = COUNTED[counts.index(count)]
         what = f"{FIELDS[name].label} ({count}) is more than the embryos transferred ({embryos})"
         if count > MOST_FROM_ONE_EMBRYO * embryos:
             yield _impossible(f"{what} can give.", name)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple, Protocol
 
-from ivf.errors import Refused
+from ivf.errors import Ambiguous, Refused
 
 BLANKS = frozenset({"", "-", "--", "–", "—", ".", "?", "na", "n/a", "n.a.", "#n/a", "nan", "null", r"\n", "unknown"})
 YES = frozenset({"yes", "y", "true", "1", "1.0", "ja", "j", "wahr", "oui", "si", "sí", "sì"})
@@ -21,6 +21,7 @@ DATE_BY_EXCEL = re.compile(
     rf"\d{{1,2}}[-./ ]+{MONTH}(?:[-./ ]+\d+)?|{MONTH}[-./ ]+\d+|\d{{1,4}}([-./])\d{{1,2}}\1\d{{2,4}}", re.IGNORECASE
 )
 NUMBER = re.compile(r"([<>≤≥]?)=?\s*([-+]?[.,]?\d(?:[\d.,' ]*\d)?(?:e[-+]?\d+)?)\s*(.*)", re.IGNORECASE)
+ROUNDED_BY_EXCEL = re.compile(r"\d[.,]\d+E\+\d+")
 SPELLINGS = {
     ".": re.compile(r"[-+]?(?:[1-9]\d{0,2}(?:[,' ]\d{3})+|\d*)(?:\.\d+)?(?:e[-+]?\d+)?", re.IGNORECASE),
     ",": re.compile(r"[-+]?(?:[1-9]\d{0,2}(?:[.' ]\d{3})+|\d*)(?:,\d+)?(?:e[-+]?\d+)?", re.IGNORECASE),
@@ -39,7 +40,7 @@ class Notation(NamedTuple):
 UNSETTLED = Notation()
 
 
-class AmbiguousNumber(Refused):
+class AmbiguousNumber(Ambiguous):
     pass
 
 
@@ -106,7 +107,7 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     """The mark that every unambiguous cell agrees on."""
     marks: set[str] = set()
     for cell in cells:
-        if (match := NUMBER.fullmatch(cell)) and len(fits := _interpretations(match[2])) == 1:
+        if not cell.isdecimal() and (match := NUMBER.fullmatch(cell)) and len(fits := _interpretations(match[2])) == 1:
             marks.update(fits)
     return marks.pop() if len(marks) == 1 else None
 
@@ -166,8 +167,8 @@ class Number:
         if not self.low <= value <= self.high:
             raise Refused(self._impossible(plain(value), value))
 
-    def is_usual(self, value: float) -> bool:
-        return self.usual is None or self.usual[0] <= value <= self.usual[1]
+    def is_usual(self, value: float | Reading) -> bool:
+        return self.usual is None or self.usual[0] <= float(value) <= self.usual[1]
 
     def write(self, value: Any) -> str:
         return plain(value)
@@ -194,7 +195,7 @@ class Number:
             raise Refused(f"{quote(text)} is not a whole number.")
         if len(possible) > 1:
             raise AmbiguousNumber(
-                f"{quote(text)} could be {' or '.join(map(plain, possible))}. Write it without a thousands mark."
+                f"{quote(text)} could be {' or '.join(map(plain, possible))}.", "Write it without a thousands mark."
             )
         if not possible:
             raise Refused(self._impossible(text, self.standard(values[0], unit)))
@@ -320,7 +321,7 @@ def id_key(patient_id: str) -> str:
 @dataclass(frozen=True)
 class Identifier(Text):
     def read(self, text: str, notation: Notation = UNSETTLED) -> str:
-        if re.fullmatch(r"\d[.,]\d+E\+\d+", text):
+        if ROUNDED_BY_EXCEL.fullmatch(text):
             raise Refused(f"{quote(text)} looks like an ID that Excel has rounded. Export the column as text.")
         return super().read(text)
 

@@ -172,13 +172,14 @@ def test_a_wide_sheets_columns_are_shown_in_parts_and_the_others_keep_their_answ
     assert page.context["page"].mapping.columns["Alter"].field == "age"
 
 
-def test_the_encoding_is_shown_can_be_changed_and_is_kept_for_next_month(browser):
-    file = "patient_id,age\nBērziņa,33\n".encode("cp1257")
-    page = browser.upload(file)
-    assert ("not Unicode" in page.text, "Bērziņa" in page.text) == (True, False)
-    page = browser.answer(page, encoding="cp1257")
-    assert "Bērziņa" in page.text
-    assert "Windows-1257" in browser.answer(page).text
+def test_an_encoding_in_doubt_is_asked_about_and_the_answer_is_kept_for_next_month(browser):
+    file = "patient_id,age\nMuńoz,33\n".encode("cp1250")
+    page = browser.answer(browser.upload(file))
+    [(place, question)] = page.context["page"].questions
+    assert (place, "Muñoz" in question, "Muńoz" in question, "--" in question) == ("encoding", True, True, False)
+    page = browser.answer(page, encoding="cp1250")
+    assert ("Muñoz" in page.text, "Muńoz" in page.text) == (False, True)
+    assert "Windows-1250" in browser.answer(page).text
     browser.press("import")
     assert browser.answer(browser.upload(file)).context["report"]["unchanged"] == 1
 

@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from contextlib import suppress
 from datetime import date
 
 import pytest
@@ -11,6 +12,7 @@ from django.core.management import CommandError
 
 from apps.imports.models import Import
 from apps.privacy.erasing import erase_patient
+from ivf.errors import Ambiguous
 from tests.building import as_rows
 from tests.imports.test_reading import rows
 from tests.workbooks import ods, xlsx
@@ -20,6 +22,7 @@ TEXTS = {
     "cp1251": "К-101;34;антагонист\nК-102;36;длинный\n",
     "gbk": "P1;34;拮抗剂\nP2;36;长方案\n",
     "cp1252": "Müller;34;verlängert\nSøren;36;süd\n",
+    "cp1257": "Bērziņa;34;īss\nĶēniņa;36;garš\n",
 }
 HEADER = "patient_id;age;protocol\n"
 
@@ -30,12 +33,37 @@ def lines(export):
 
 @pytest.mark.parametrize(
     ("encoding", "named"),
-    [("cp1250", "Windows-1250"), ("cp1251", "Windows-1251"), ("gbk", "GBK"), ("cp1252", "Windows-1252")],
+    [*((f"cp{page}", f"Windows-{page}") for page in (1250, 1251, 1252, 1257)), ("gbk", "GBK")],
 )
 def test_text_that_is_not_unicode_is_read_and_its_encoding_is_named(import_file, export, encoding, named):
     [warning] = import_file((HEADER + TEXTS[encoding]).encode(encoding))["warnings"]
     assert named in warning["reason"]
     assert lines(export) == TEXTS[encoding].splitlines()
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("cp1252", "Hélène modifié Muñoz Peña Niccolò Irène Ibáñez à José Müller Gonçalves"),
+        ("cp1250", "Kovačić Kamińska Bălan Dvořák Győző"),
+        ("cp1254", "Şahin Ayşe Doğan"),
+        ("cp1251", "К-101 Б-7 да"),
+        ("mac-roman", "Hélène Müller"),
+    ],
+)
+def test_a_few_accents_are_read_rightly_or_asked_about(encoding, words):
+    for word in words.split():
+        with suppress(Ambiguous):
+            assert rows(f"patient_id,age\n{word},33\n".encode(encoding))[0]["patient_id"] == word
+
+
+def test_an_encoding_in_doubt_is_asked_for_only_if_it_changes_what_is_kept(import_file, export):
+    assert import_file("cycle_id,age,notes\nC1,33,Muñoz\n".encode("cp1252"))["imported"] == 1
+    file = f"{HEADER}Muñoz;34;long\n".encode("cp1252")
+    with pytest.raises(CommandError, match=r'"Muñoz" in Windows-1252.*"Muńoz" in Windows-1250.*--encoding cp1252'):
+        import_file(file)
+    assert import_file(file, "--encoding", "cp1252")["warnings"] == []
+    assert as_rows(export())[-1]["patient_id"] == "Muñoz"
 
 
 @pytest.mark.parametrize("saved_as", ["cp1257", "utf-8", "utf-16"])

@@ -13,7 +13,7 @@ from django.utils.safestring import SafeString
 from apps.clinic.models import OwnField, Policy
 from apps.clinic.pages import digest
 from apps.imports.asking.proposing import FEW_CODES, commonest
-from apps.imports.files.encodings import OLDER, ON_REQUEST, label_of
+from apps.imports.files.encodings import OLDER, label_of
 from apps.imports.files.sheets import ALL_SHEETS
 from apps.imports.mapping.document import AGAIN, ASK, CHOICES, Column
 from apps.imports.mapping.new_fields import try_new_fields
@@ -24,7 +24,7 @@ from apps.imports.reading.columns import ReadColumn, read_columns
 from apps.imports.reading.pregnancy_tests import DASHES
 from apps.imports.reading.rows import lines_of
 from apps.imports.reading.visits import visit_lines_of
-from ivf.errors import Refused
+from ivf.errors import Ambiguous, Refused
 from ivf.record.catalogue import Field, Moment
 from ivf.record.checks import Problem, Severity
 from ivf.record.dates import DateOrYear
@@ -135,9 +135,13 @@ class MappingPage:
     def settings(self) -> Iterator[dict[str, Any]]:
         table, asked = self.sheet.table, {question.field for question in self._questions}
         sheets = {name: name for name in table.sheets} | {ALL_SHEETS: "All that hold cycles, together"}
-        encodings = {name: label_of(name) for name in (*OLDER, *ON_REQUEST, self.mapping.encoding) if name}
+        encodings = {name: label_of(name) for name in (*OLDER, self.mapping.encoding) if name}
         choices = {"sheet": sheets, "encoding": encodings, **CHOICES}
-        applies = {"sheet": table.sheets, "separator": not table.sheets, "encoding": self.mapping.encoding}
+        applies = {
+            "sheet": table.sheets,
+            "separator": not table.sheets,
+            "encoding": self.encoding or self.mapping.encoding,
+        }
         for name, label in SETTINGS.items():
             if applies.get(name, True):
                 found = choices[name].get(getattr(table.layout, name, ""))
@@ -247,7 +251,7 @@ class MappingPage:
 
 def _for_this_page(question: Refused) -> str:
     """The advice to change the file, or a mapping's JSON, is for commands."""
-    return str(question).split(" Write ")[0].split(" Give the sheet")[0].split(" Give the separator")[0]
+    return question.doubt if isinstance(question, Ambiguous) else str(question)
 
 
 def _options(field: Field) -> dict[str, str] | None:

@@ -91,8 +91,7 @@ def propose(sheet: Sheet, policy: Policy, *, detects: bool = True) -> Mapping:
         if second := _second_field(sheet, columns, header, values):
             columns[header + AGAIN] = column_for(sheet, header, sheet.field(second), policy)
 
-    # Next month's file is then read as this one was, whatever its few accents may seem to be.
-    mapping = replace(sheet.mapping, columns=columns, encoding=sheet.table.layout.encoding or sheet.mapping.encoding)
+    mapping = replace(sheet.mapping, columns=columns)
     if not listed and _has_a_row_for_each_embryo(sheet, columns):
         mapping.rows_are = "embryos"
     if mapping.rows_are != "embryos":  # there, such a column counts the embryos

@@ -1,8 +1,9 @@
 """The rows under a header, as columns in which equal cells share one string."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import islice, zip_longest
 
 from apps.imports.files import limits
@@ -30,14 +31,14 @@ class Body:
 def read_body(header: list[str], header_row: int, rows: Iterable[list[str]]) -> Body:
     body, height = Body(), 0
     columns: dict[int, list[str]] = {}  # by place, from the first cell that is not blank
-    distinct: dict[int, dict[str, str]] = defaultdict(dict)
+    stripped: dict[int, Callable[[str], str]] = defaultdict(lambda: cache(str.strip))  # so equal cells are shared
     filled = _filled_rows(header, header_row, rows, body)
     while batch := list(islice(filled, CELLS_AT_ONCE // len(header))):
-        for place, (_, *cells) in enumerate(zip_longest(header, *batch, fillvalue="")):
-            if place not in columns and any(cells):
+        for place, cells in enumerate(zip(*batch, strict=True)):
+            if place not in columns and "".join(cells).strip():
                 columns[place] = [""] * height
             if place in columns:
-                columns[place] += map(distinct[place].setdefault, cells, cells)
+                columns[place] += map(stripped[place], cells)
         height += len(batch)
         limits.require_room(height, len(columns))
     blank = [""] * height
@@ -47,27 +48,26 @@ def read_body(header: list[str], header_row: int, rows: Iterable[list[str]]) -> 
 
 
 def _filled_rows(header: list[str], header_row: int, rows: Iterable[list[str]], body: Body) -> Iterator[list[str]]:
-    """Notes each row's number and faults in `body`."""
+    """Each as wide as the header. Notes its number and faults in `body`."""
     width, first = len(header), header[0].casefold()
     short, is_any_padded = [], False
-    for number, row in enumerate(rows, header_row + 1):
-        cells = list(map(str.strip, row))
-        lead = next(filter(None, cells), "").casefold()
-        if not lead or (cells[0].casefold() == first and _repeats(header, cells)):
+    for number, cells in enumerate(rows, header_row + 1):
+        lead = next(filter(None, map(str.strip, cells)), "").casefold()
+        if not lead or (cells[0].strip().casefold() == first and _repeats(header, cells)):
             continue
         if len(cells) > width:
-            if any(cells[limits.MOST_COLUMNS :]):
+            if "".join(cells[limits.MOST_COLUMNS :]).strip():
                 raise Refused(limits.TOO_MANY_COLUMNS)
-            if any(cells[width:]):
+            if "".join(cells[width:]).strip():
                 body.faults[number] = Problem(None, OVERLONG, Severity.IMPOSSIBLE)
-            del cells[width:]
+            cells = cells[:width]
         elif len(cells) < width and any(header[len(cells) :]):
             short.append(number)
         if lead.rstrip(":") in SUMMARIES:
             body.faults[number] = Problem(None, "This looks like a row of totals, not a cycle.", Severity.IMPOSSIBLE)
-        is_any_padded = is_any_padded or not cells[-1]
+        is_any_padded = is_any_padded or not cells[-1].strip()
         body.numbers.append(number)
-        yield cells
+        yield cells if len(cells) == width else cells + [""] * (width - len(cells))
     # Some programs leave out the empty cells that end a row, but then they do so in every row.
     severity = Severity.IMPOSSIBLE if is_any_padded else Severity.UNUSUAL
     body.faults = dict.fromkeys(short, Problem(None, SHORT, severity)) | body.faults

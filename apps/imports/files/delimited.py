@@ -8,7 +8,7 @@ from itertools import islice
 from typing import IO
 
 from apps.imports.files import limits
-from apps.imports.files.encodings import NOT_TEXT, encoding_of, label_of
+from apps.imports.files.encodings import NOT_TEXT, label_of, likely_encodings
 from ivf.errors import Refused
 
 SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "vertical bar"}
@@ -19,7 +19,8 @@ csv.field_size_limit(LONGEST_LINE)  # so that only a cell whose quotes are never
 
 class Delimited:
     def __init__(self, file: IO[bytes], encoding: str = "") -> None:
-        self._file, self.encoding = file, encoding_of(file, encoding)
+        self._file = file
+        self.encoding, *self.others = likely_encodings(file, encoding)
 
     def first_rows(self, separator: str) -> list[list[str]]:
         rows = csv.reader(self._lines(), delimiter=separator, skipinitialspace=True)
@@ -71,7 +72,7 @@ class Delimited:
         except UnicodeError:
             raise Refused(
                 f"The file's text is not all in {label_of(self.encoding)}. Save the sheet as CSV (UTF-8) or XLSX, "
-                "or give its encoding in the mapping.",
+                "or give its encoding.",
                 "encoding",
             ) from None
         finally:

@@ -3,7 +3,7 @@
 import io
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import IO, NamedTuple
@@ -38,6 +38,7 @@ class Table(Body):
     layout: Layout
     height: int  # the file's number of rows, of which an excerpt has only the first
     doubt: str = ""  # why the sheet or the separator has to be asked for
+    other_encodings: list[str] = field(default_factory=list)  # that its text could as well be in
     sheets: list[str] = field(default_factory=list)
     sheets_read: list[str] = field(default_factory=list)
     lacking: list[tuple[str, str]] = field(default_factory=list)  # each sheet with a header that only others have
@@ -74,10 +75,10 @@ def read_table(file: IO[bytes], layout: Layout, is_known: Callable[[str], bool])
 
 def _from_text(file: IO[bytes], layout: Layout, is_known: Callable[[str], bool]) -> Table:
     text = Delimited(file, layout.encoding)
-    found = {
-        separator: _find_header(text.first_rows(separator), layout.header_row, is_known)
-        for separator in layout.separator or SEPARATORS
-    }
+    found: dict[str, Candidate] = {}
+    for separator in layout.separator or SEPARATORS:
+        to_match = max((each.score[0] for each in found.values()), default=0)
+        found[separator] = _find_header(text.first_rows(separator), layout.header_row, is_known, to_match)
     separator, best = max(found.items(), key=lambda item: item[1].score)
     rivals = [other for other, each in found.items() if each.score == best.score and each.header != best.header]
     doubt = ""
@@ -87,7 +88,7 @@ def _from_text(file: IO[bytes], layout: Layout, is_known: Callable[[str], bool])
     text.require_room(best.header_row, separator, sum(map(bool, header)))
     body = read_body(header, best.header_row, text.rows_after(best.header_row, separator))
     layout = Layout("", separator, best.header_row, "" if text.encoding in UNICODE else text.encoding)
-    return Table(**vars(body), layout=layout, height=len(body.numbers), doubt=doubt)
+    return Table(**vars(body), layout=layout, height=len(body.numbers), doubt=doubt, other_encodings=text.others)
 
 
 def _from_workbook(file: IO[bytes], layout: Layout, is_known: Callable[[str], bool]) -> Table:
@@ -131,11 +132,14 @@ def _are_years(sheets: dict[str, Candidate]) -> bool:
     return len(headers) == 1 and len({YEAR.sub("*", name) for name in sheets}) == 1
 
 
-def _find_header(rows: Iterable[list[str]], given: int, is_known: Callable[[str], bool]) -> Candidate:
+def _find_header(rows: list[list[str]], given: int, is_known: Callable[[str], bool], to_match: int = 0) -> Candidate:
+    """A row with too few words to match the known names of another is not looked up, which is slow."""
     best = Candidate((0, 0), given, [])
     for number, row in enumerate(rows, 1):
         if given in (0, number):
             words = {cell for cell in row[: limits.MOST_COLUMNS] if any(map(str.isalpha, cell[:100]))}
+            if len(words) < max(to_match, best.score[0]):
+                continue
             score = sum(len(word) < 100 and is_known(word) for word in words), len(words) + any(map(str.strip, row))
             if score > best.score:
                 best = Candidate(score, number, [" ".join(cell.split()) for cell in row])

@@ -3,7 +3,6 @@
 import json
 from dataclasses import asdict, dataclass, replace
 from dataclasses import field as dataclass_field
-from pathlib import Path
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -109,13 +108,6 @@ def read_mapping(content: bytes) -> Mapping:
         return Mapping.from_json(json.loads(content))
     except (ValueError, RecursionError) as error:
         raise Refused(f"The mapping is not JSON ({error}).") from None
-
-
-def mapping_at(path: Path | None) -> Mapping:
-    if path is None:
-        return Mapping()
-    with path.open("rb") as file:
-        return read_mapping(file.read(MOST_BYTES + 1))
 
 
 def _column(header: str, about: Any) -> Column:

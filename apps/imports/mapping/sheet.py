@@ -13,7 +13,7 @@ from apps.imports.mapping.document import AGAIN, ASK, Column, Mapping
 from apps.imports.mapping.names import fields_named
 from apps.imports.mapping.targets import BESIDE, BORN, GRADE_PARTS, TRANSFERRED, takes_several, targets, units_of
 from apps.imports.mapping.visits import MEASURED, VISIT_TARGETS, visit_field_named
-from ivf.errors import Refused
+from ivf.errors import Ambiguous, Refused
 from ivf.record.catalogue import FIELDS, Catalogue, Field
 from ivf.record.checks import Problem, Severity
 from ivf.record.own import own_key
@@ -81,11 +81,11 @@ class Sheet:
 
     def objections(self) -> list[Refused]:
         """What must be settled before the file can be read. Each names its setting or its column."""
-        table, found = self.table, []
+        table, found = self.table, list[Refused]()
         if table.doubt:
             setting = "sheet" if table.sheets else "separator"
             together = f', or "{ALL_SHEETS}" for all of them together' if table.sheets else ""
-            found.append(Refused(f"{table.doubt} Give the {setting} in the mapping{together}.", setting))
+            found.append(Ambiguous(table.doubt, f"Give the {setting} in the mapping{together}.", setting))
         for header in self.unknown:
             if (name := code_of(table.namesakes.get(header, ""))) in self.targets:
                 reason = (
@@ -195,7 +195,7 @@ def not_read(sheet: Sheet) -> list[Problem]:
     if table.layout.encoding and not sheet.mapping.encoding:
         reason = (
             f"The file is not Unicode, and was read as {label_of(table.layout.encoding)}. If its letters come out "
-            "wrong, give its encoding in a mapping, or save it as CSV (UTF-8)."
+            "wrong, give its encoding, or save it as CSV (UTF-8)."
         )
         found.append(Problem(None, reason, Severity.UNUSUAL))
     return found

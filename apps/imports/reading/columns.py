@@ -3,14 +3,16 @@
 import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, filterfalse
 from typing import Any
 
+from apps.imports.files.encodings import label_of
+from apps.imports.files.table import Table
 from apps.imports.mapping.document import ASK, Column
 from apps.imports.mapping.sheet import Sheet
-from apps.imports.mapping.targets import GRADE_PARTS, TRANSFERRED, units_of
+from apps.imports.mapping.targets import BESIDE, GRADE_PARTS, TRANSFERRED, units_of
 from apps.imports.reading.pregnancy_tests import DASHES, read_tests
-from ivf.errors import Refused
+from ivf.errors import Ambiguous, Refused
 from ivf.record.catalogue import FIELDS, Field
 from ivf.record.checks import Problem, Severity
 from ivf.record.dates import AmbiguousDate, DateOrYear, day_comes_first
@@ -22,6 +24,7 @@ from ivf.record.values import (
     Notation,
     Number,
     PositiveOrNegative,
+    Text,
     decimal_mark,
     is_blank,
     quote,
@@ -35,7 +38,7 @@ UNKNOWN = ("unknown", "?")
 # East Asian keyboards type digits, signs and Latin letters at full width, and French ones keep a number from breaking.
 USUAL = {wide: chr(wide - 0xFEE0) for wide in range(0xFF01, 0xFF5F)} | {0x2266: "≤", 0x2267: "≥"}
 USUAL |= dict.fromkeys((0xA0, 0x2009, 0x202F, 0x3000), " ")
-DOUBTS = {AmbiguousDate: "date_order", AmbiguousNumber: "decimal_mark"}
+SETTLED_BY = {AmbiguousDate: "date_order", AmbiguousNumber: "decimal_mark"}
 
 
 @dataclass
@@ -44,11 +47,11 @@ class ReadColumn:
     field: Field
     cells: Sequence[str]
     meanings: dict[str, Any]  # the value or the `Problem` of each distinct cell that is not blank
-    doubt: Refused | None = None  # names the setting that would settle it
+    doubt: Ambiguous | None = None  # names the setting that would settle it
 
     @property
     def values(self) -> list[Any]:
-        return list(map(self.meanings.get, self.cells))
+        return list(map(self.meanings.get, self.cells)) if self.meanings else [None] * len(self.cells)
 
 
 def read_columns(sheet: Sheet) -> list[ReadColumn]:
@@ -64,7 +67,7 @@ def read_columns(sheet: Sheet) -> list[ReadColumn]:
     lists = [header for header in fields if isinstance(fields[header].kind, Follicles)]
     if has_decimal_commas(text for header in lists for text in texts[header].values()):
         marks |= dict.fromkeys(lists, ",")
-    mark = mapping.decimal_mark or decimal_mark(chain(*typed[Number].values()))
+    mark = mapping.decimal_mark or decimal_mark(set().union(*typed[Number].values()))
     orders = {header: day_comes_first(cells) for header, cells in typed[DateOrYear].items()}
     order = (
         mapping.date_order == "day_first" if mapping.date_order else day_comes_first(chain(*typed[DateOrYear].values()))
@@ -109,9 +112,26 @@ def read_column(
         except Refused as refusal:
             severity = Severity.IMPOSSIBLE if field.name in ESSENTIAL else Severity.UNREADABLE
             read.meanings[cell] = Problem(field.name, str(refusal), severity)
-            if setting := DOUBTS.get(type(refusal)):
-                read.doubt = read.doubt or Refused(f"Column {header}: {refusal}", setting)
+            if isinstance(refusal, Ambiguous) and not read.doubt:
+                read.doubt = Ambiguous(f"Column {header}: {refusal.doubt}", refusal.way_out, SETTLED_BY[type(refusal)])
+    # In a column of any other kind, a garbled cell cannot be read, and is reported.
+    if isinstance(kind, Text) and (sheet.is_followed or field.name not in BESIDE):
+        read.doubt = _doubt_about_letters(header, texts if header in sheet.cells else (), sheet.table)
     return read
+
+
+def _doubt_about_letters(header: str, cells: Collection[str], table: Table) -> Ambiguous | None:
+    encoding = table.layout.encoding
+    for other in table.other_encodings:
+        for cell in filterfalse(str.isascii, cells):
+            if (rival := cell.encode(encoding, "replace").decode(other, "replace")) != cell:
+                return Ambiguous(
+                    f"Column {header}: the file is not Unicode, and its few accents do not settle its encoding. It has "
+                    f"{quote(cell)} in {label_of(encoding)}, or {quote(rival)} in {label_of(other)}.",
+                    f"Give the encoding, as with --encoding {encoding} or {other}, or save the sheet as CSV (UTF-8).",
+                    "encoding",
+                )
+    return None
 
 
 def seeming_unit(field: Field, texts: Collection[str], notation: Notation) -> str:
@@ -150,10 +170,14 @@ def decoded(cells: Sequence[str], column: Column, field: Field) -> dict[str, str
     """
     kept = UNKNOWN if field.default else DASHES if isinstance(field.kind, PositiveOrNegative) else ()
     codes = {cell.casefold(): text for cell, text in column.codes.items()}
-    texts = ((cell, codes.get(cell.casefold(), cell)) for cell in dict.fromkeys(cells))
-    if not isinstance(field.kind, Identifier):
-        texts = ((cell, text if text.isascii() else _in_usual_letters(text, field)) for cell, text in texts)
-    return {cell: unescape(text) for cell, text in texts if not is_blank(text) or text.casefold() in kept}
+    texts = {}
+    for cell in dict.fromkeys(cells):
+        text = codes.get(cell.casefold(), cell) if codes else cell
+        if not text.isascii() and not isinstance(field.kind, Identifier):
+            text = _in_usual_letters(text, field)
+        if not is_blank(text) or text.casefold() in kept:
+            texts[cell] = unescape(text)
+    return texts
 
 
 def _in_usual_letters(text: str, field: Field) -> str:

@@ -26,10 +26,19 @@ class Line:
         return bool(self.problems) and any(problem.severity is Severity.IMPOSSIBLE for problem in self.problems)
 
     def copy(self) -> "Line":
-        return Line(self.number, dict(self.row), list(self.problems), self.typed_grades, self.beside)
+        return Line(self.number, self.row.copy(), self.problems.copy(), self.typed_grades, self.beside)
 
     def reject(self, column: str | None, reason: str) -> None:
         self.problems.append(Problem(column, reason, Severity.IMPOSSIBLE))
+
+    def reject_as_erased(self, column: str) -> None:
+        """Her IDs and values must not come back in the report either."""
+        self.row, self.problems = {}, []
+        self.reject(column, "This patient's data was erased, and is not brought back.")
+
+    def dispute(self, column: str, in_the_file: str, in_the_app: str | None) -> None:
+        reason = f"The file has {in_the_file}, but {in_the_app or 'a blank'} was entered in the app, and is kept."
+        self.problems.append(Dispute(column, reason, Severity.UNREADABLE))
 
 
 def in_batches(lines: Sequence[Line]) -> Iterator[Sequence[Line]]:

@@ -30,6 +30,8 @@ def settled_columns(sheet: Sheet) -> list[ReadColumn]:
     for column in columns:
         if column.doubt and column.doubt.field == "date_order":
             raise Refused(f"{column.doubt} Or give the date_order in a mapping.", "date_order")
+        if column.doubt and column.doubt.field == "encoding":
+            raise column.doubt
     return columns
 
 
@@ -67,12 +69,12 @@ def filled_lines(sheet: Sheet, columns: Sequence[ReadColumn]) -> list[Line]:
 
 def _fill(lines: Sequence[Line], columns: Sequence[ReadColumn]) -> None:
     for name, values in joined(columns).items():
+        if values.count(None) == len(values):  # as many of a standard sheet's columns are
+            continue
         for line, value in zip(lines, values, strict=False):
-            if value is None:
-                continue
             if type(value) is Problem:
                 line.problems.append(value)
-            else:
+            elif value is not None:
                 line.row[name] = value
 
 

@@ -1,24 +1,31 @@
 """A row's values in their standard spelling."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
 from ivf.record.catalogue import FIELDS, Row
 from ivf.record.grades import write_grades
-from ivf.record.values import YesNo, plain
+from ivf.record.values import Text, YesNo, plain
 
-WRITERS: dict[str, Any] = {name: field.kind.write for name, field in FIELDS.items()} | {"embryo_grades": write_grades}
 KEYS = {"cycle_pk", "patient_pk", "taken", "undated", "worked_out", "doses", "visits", "course"}
+# Most columns have few distinct values, so each remembers what it has written.
+WRITERS: dict[str, Callable[[Any], str]] = {
+    name: str if isinstance(field.kind, Text) else lru_cache(4096)(field.kind.write) for name, field in FIELDS.items()
+}
+WRITERS["embryo_grades"] = lru_cache(4096)(write_grades)
 
 
 def spelled(row: Row) -> dict[str, str]:
-    return {name: _spelled(name, value) for name, value in row.items() if name not in KEYS}
+    return {name: WRITERS.get(name, _own)(value) for name, value in row.items() if name not in KEYS}
 
 
-@lru_cache(maxsize=2**15, typed=True)
-def _spelled(name: str, value: Any) -> str:
-    """Most columns have few distinct values."""
-    return WRITERS.get(name, _own)(value)
+def spelling_of(name: str, row: Row) -> str | None:
+    return writer_of(name)(row[name]) if name in row else None
+
+
+def writer_of(name: str) -> Callable[[Any], str]:
+    return WRITERS.get(name, _own)
 
 
 def _own(value: Any) -> str:

@@ -6,7 +6,7 @@ from django.core.management import CommandParser
 
 from apps.imports.actions import import_history
 from apps.imports.checking.reports import Report, row_of
-from apps.imports.mapping.document import mapping_at
+from apps.imports.management.options import add_file_arguments, mapping_given
 from apps.imports.models import Import
 from apps.jobs.actions import Progress
 from ivfclinic.plumbing.commands import ClinicCommand
@@ -17,13 +17,12 @@ class Command(ClinicCommand):
     importer: Callable[[IO[bytes], Import, Progress], Report] = staticmethod(import_history)
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("file", type=Path, help="CSV, TSV, XLSX, XLS or ODS.")
-        parser.add_argument("--mapping", type=Path, help="A JSON file that says how the columns are read.")
+        add_file_arguments(parser)
         parser.add_argument("--dry-run", action="store_true", help="Report what would happen, and change nothing.")
         parser.add_argument("--json", action="store_true", help="Print the report as JSON.")
 
     def handle(self, *args: Any, file: Path, dry_run: bool, **options: Any) -> None:
-        source = Import(file_name=file.name[:255], dry_run=dry_run, mapping=mapping_at(options["mapping"]).to_json())
+        source = Import(file_name=file.name[:255], dry_run=dry_run, mapping=mapping_given(options).to_json())
         with file.open("rb") as opened:
             report = self.importer(opened, source, self.progress)
         if options["json"]:

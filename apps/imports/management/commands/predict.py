@@ -5,7 +5,7 @@ from typing import Any
 from django.core.management import CommandParser
 
 from apps.clinic.models import Policy
-from apps.imports.mapping.document import mapping_at
+from apps.imports.management.options import add_file_arguments, mapping_given
 from apps.imports.mapping.sheet import not_read, read_sheet
 from apps.imports.predicting import answerers, predict
 from apps.imports.predicting_visits import predict_from_visits
@@ -17,12 +17,11 @@ class Command(ClinicCommand):
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("question", choices=answerers())
-        parser.add_argument("file", type=Path)
-        parser.add_argument("--mapping", type=Path, help="A JSON file that says how the columns are read.")
+        add_file_arguments(parser)
 
     def handle(self, *args: Any, question: str, file: Path, **options: Any) -> None:
         asked, answerer = answerers()[question]
-        mapping = mapping_at(options["mapping"])
+        mapping = mapping_given(options)
         with file.open("rb") as opened:
             sheet = read_sheet(
                 opened, Policy.current().catalogue, mapping.for_visits() if answerer.reads_visits else mapping
