@@ -10,10 +10,10 @@ from apps.cycles.results import on_the_forms_of, set_results
 from apps.patients.actions import require_in_use
 from ivf.errors import Refused
 from ivf.record.catalogue import FIELDS, ID_LENGTH, RESULTS
-from ivf.record.checks import about_the_egg_age, require_possible
+from ivf.record.checks import problems_of_a_change, refuse_impossible, require_possible
 from ivf.record.own import is_own, own_values
 from ivf.record.stage import is_history
-from ivf.record.treatment import Treatment, from_row
+from ivf.record.treatment import Treatment
 from ivfclinic.plumbing.turns import clinical_write
 
 
@@ -71,8 +71,6 @@ def _checked(cycle: Cycle, columns: dict[str, Any]) -> dict[str, Any]:
     if start := start or cycle.start:
         row["start_date"] = start
     require_possible(row)
-    if from_row(row).has_contradictory_egg_age and not columns.keys().isdisjoint(
-        {"egg_age", "egg_source", "cycle_type"}
-    ):
-        raise Refused(about_the_egg_age(row["egg_age"], row["age"]), "egg_age")
+    stored = _known({name: getattr(cycle, name) for name in CYCLE_COLUMNS}) if cycle.pk else {}
+    refuse_impossible(problems_of_a_change(stored, row))
     return columns

@@ -52,8 +52,9 @@ def _givers(patients: Collection[int]) -> set[int]:
     """The other patients whose eggs or embryos these have had, and those from whom they had them in turn."""
     known = set(patients)
     while True:
-        embryos = Placement.objects.filter(transfer__cycle__patient__in=known).values_list("embryo__cycle__patient")
-        eggs = EggWarming.objects.valid().filter(cycle__patient__in=known).values_list("lot__patient")
+        placed = Placement.objects.filter(belonging_to(known, "transfer__cycle__patient"))
+        embryos = placed.values_list("embryo__cycle__patient")
+        eggs = EggWarming.objects.valid().filter(belonging_to(known, "cycle__patient")).values_list("lot__patient")
         if not (new := {giver for (giver,) in embryos.union(eggs) if giver} - known):
             return known - set(patients)
         known |= new

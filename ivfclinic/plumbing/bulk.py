@@ -1,17 +1,22 @@
 """Writes many rows quickly. An import holds the write lock, and `bulk_create` would hold it much longer."""
 
+import json
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence, Set
+from itertools import chain
 from typing import Any
 
+import msgspec
 from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.db.models import NOT_PROVIDED, DateField, Field, JSONField, Model, TimeField
 from django.db.models.expressions import RawSQL
 
 MANY_KEYS = 100
+ROWS_IN_A_STATEMENT = 100  # SQLite sets up a table's checks and its sequence anew for each statement
 SEQUENCE = "pg_get_serial_sequence(%s, 'id')::regclass"
 
 Values = Mapping[str, Any]
+Keys = Collection[int] | Collection[str] | RawSQL  # as `among` gives them
 
 
 def insert(model: type[Model], rows: Sequence[Values], **defaults: Any) -> list[int]:
@@ -54,8 +59,11 @@ def write(
                     copy.write_row(row)
         else:
             cursor.execute("PRAGMA cache_size=-64000")  # KiB, for the indexes
-            statement = f"INSERT INTO {into} VALUES ({', '.join(['%s'] * len(fields))})"
-            cursor.executemany(statement, list(zip(*columns, strict=True)))
+            rows, places = list(zip(*columns, strict=True)), f"({', '.join(['?'] * len(fields))})"
+            for first in range(0, len(rows), ROWS_IN_A_STATEMENT):
+                some = rows[first : first + ROWS_IN_A_STATEMENT]
+                statement = f"INSERT INTO {into} VALUES {', '.join([places] * len(some))}"
+                target.connection.execute(statement, list(chain.from_iterable(some)))
 
 
 def update(model: type[Model], rows: Mapping[int, Values]) -> None:
@@ -80,11 +88,13 @@ def delete(model: type[Model], first: int, last: int) -> None:
         cursor.execute(f"DELETE FROM {_table(model)} WHERE {_name(model._meta.pk)} BETWEEN %s AND %s", [first, last])
 
 
-def among(wanted: Collection[int]) -> Any:
+def among(wanted: Collection[int] | Collection[str]) -> Keys:
     """For `__in`. Django takes longer to prepare a thousand parameters than the database takes to find their rows."""
-    if isinstance(wanted, list | set) and len(wanted) > MANY_KEYS:
-        return RawSQL(", ".join(f"{key:d}" for key in wanted), ())
-    return wanted
+    if not isinstance(wanted, list | Set) or len(wanted) <= MANY_KEYS:
+        return wanted
+    if connection.vendor == "postgresql":
+        return RawSQL(", ".join(["%s"] * len(wanted)), tuple(wanted))
+    return RawSQL("SELECT value FROM json_each(%s)", [json.dumps(list(wanted))])
 
 
 def analyse() -> None:
@@ -99,9 +109,11 @@ def prepared(field: Field, values: list[Any], database: str = DEFAULT_DB_ALIAS) 
     if not isinstance(field, DateField | TimeField | JSONField):
         return values
     target = connections[database]
-    if isinstance(field, JSONField):
+    if not isinstance(field, JSONField):
+        return list(map({value: field.get_db_prep_save(value, target) for value in set(values)}.get, values))
+    if field.encoder:
         return [target.ops.adapt_json_value(value, field.encoder) for value in values]
-    return [field.get_db_prep_save(value, target) for value in values]
+    return [msgspec.json.encode(value).decode() for value in values]
 
 
 def last_key(model: type[Model], database: str = DEFAULT_DB_ALIAS) -> int:

@@ -10,6 +10,7 @@ import pytest
 from django.utils import timezone
 
 from apps.chance.question import CHANCE
+from apps.cycles.models import Cycle
 from apps.demo.clinic import CYCLES
 from apps.demo.simulation import SimulatedClinic
 from apps.learning import serving
@@ -117,6 +118,7 @@ def test_from_35_each_year_lowers_her_chance_and_a_lower_amh_never_raises_it(ask
 
 @pytest.mark.parametrize("question", ["chance", "transfer"])
 def test_a_contradictory_egg_age_is_left_out_of_training(import_file, train, question):
-    import_file("age,egg_age,embryos_transferred,heartbeats\n43,25,1,1\n43,43,1,0\n")
+    import_file("age,egg_age,embryos_transferred,heartbeats\n43,,1,1\n43,43,1,0\n")
+    Cycle.objects.filter(egg_age=None).update(egg_age=25)  # as the first release allowed
     report = train(question)
     assert (report["rows_used"], report["left_out"]) == (1, {"The egg age contradicts the cycle.": 1})

@@ -30,6 +30,9 @@ CASES = [
     ({"cycle_type": "frozen_eggs", "fertilised": 5}, "warmed-eggs", {"eggs_warmed": 4}, "refused"),
     ({"oocytes": 9}, "work-up", {"cycle_type": "frozen"}, "questioned"),
     ({}, "work-up", {"cycle_type": "frozen"}, "saved"),
+    ({"egg_source": "donor", "egg_age": 25}, "work-up", {"egg_source": "own"}, "refused"),
+    ({"cycle_type": "frozen", "egg_age": 25}, "work-up", {"cycle_type": "fresh"}, "refused"),
+    ({"egg_age": 34}, "work-up", {"age": 40}, "refused"),
 ]
 
 
@@ -69,8 +72,9 @@ def test_the_database_itself_keeps_the_dates_in_order():
         Cycle.objects.update(retrieval_date=START)
 
 
-def test_a_contradictory_egg_age_gets_the_offer_to_become_a_frozen_egg_cycle(import_file, signed_in, clinician):
-    import_file("age,egg_age\n43,31\n")
+def test_a_contradictory_egg_age_gets_the_offer_to_become_a_frozen_egg_cycle(signed_in, clinician):
+    make_cycle(age=43)
+    Cycle.objects.update(egg_age=31)  # as the first release allowed
     cycle, client = Cycle.objects.get(), signed_in(clinician)
     assert "Yes, it used frozen eggs" in client.get(cycle.get_absolute_url()).text
     assert row_of(cycle)["egg_age"] == 43

@@ -174,11 +174,17 @@ def test_a_result_is_old_by_the_day_that_it_was_taken(signed_in, clinician):
     assert "AMH of 4 Mar 2021" in signed_in(clinician).get(make_cycle(patient).get_absolute_url()).text
 
 
-def test_an_egg_age_that_contradicts_the_cycle_is_refused_on_a_form_and_reported_in_a_file(import_file):
+def test_an_egg_age_that_contradicts_the_cycle_stands_only_where_it_is_stored_already(import_file):
     cycle = make_cycle(age=43, egg_source="donor", egg_age=25)
     with pytest.raises(Refused, match="contradicts the cycle"):
         save_cycle(cycle, {"egg_source": "own"}, version=1, by=None)
 
-    [warning] = import_file("cycle_id,age,egg_age\nK,43,25\n")["warnings"]
-    assert (warning["column"], "contradicts" in warning["reason"]) == ("egg_age", True)
+    report = import_file("cycle_id,age,egg_age,egg_source\nJ,43,25,\nK,43,25,donor\nL,43.9,43,\n")
+    [rejected] = report["rejected"]
+    assert (report["imported"], rejected["row"], "contradicts" in rejected["reason"]) == (2, 2, True)
+
+    Cycle.objects.filter(clinic_id="K").update(egg_source="own")  # as the first release allowed
+    report = import_file("cycle_id,age,egg_age\nK,43,25\n")
+    [warning] = report["warnings"]
+    assert (report["unchanged"], warning["column"], "contradicts" in warning["reason"]) == (1, "egg_age", True)
     assert save_cycle(Cycle.objects.get(clinic_id="K"), {"oocytes": 4}, version=1, by=None).egg_age == 25

@@ -1,10 +1,12 @@
 """What the clinic already holds of the patients and cycles that some rows of a file name."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import date
 from typing import NamedTuple
 
-from django.db.models import F, Q
+import msgspec
+from django.db.models import F, Q, TextField
+from django.db.models.functions import Cast
 
 from apps.clinic.sources import Source
 from apps.cycles.models import Cycle, Dose, Visit
@@ -57,40 +59,20 @@ class Existing:
 
     def __init__(self, rows: Sequence[Row]) -> None:
         cycle_ids = [row[name] for row in rows for name in ("cycle_id", "source_cycle_id") if name in row]
-        patient_ids = {row.get("patient_id") or own_patient_id(row["cycle_id"]) for row in rows}
-        patient_ids.update(
-            Cycle.objects.valid().filter(clinic_id__in=cycle_ids).values_list("patient__clinic_id", flat=True)
-        )
-        found = Patient.objects.valid().filter(clinic_id__in=patient_ids)
-        self.patients = {
-            id_: KnownPatient._make(rest) for id_, *rest in found.values_list("clinic_id", "pk", "twins_unsafe")
-        }
+        self.patients = _patients(rows, cycle_ids)
         wanted = [patient.pk for patient in self.patients.values()]
-
         self.rows = {row["cycle_id"]: row for row in history(wanted).values()}
-        cycles = [self.rows[id_]["cycle_pk"] for id_ in cycle_ids if id_ in self.rows]
-        imported = ImportedRow.objects.filter(cycle__in=bulk.among(cycles)).values_list(
-            "cycle_id", "pk", "cells", "typed_grades"
-        )
-        self.last_imports = {cycle: LastImport._make(rest) for cycle, *rest in imported}
-        outcomes = Outcome.objects.filter(transfer__cycle__in=bulk.among(cycles), transfer__entered_in_error="")
-        placed = Placement.objects.filter(transfer__cycle__in=bulk.among(cycles)).exclude(embryo__source=Source.FILE)
-        warmed = dict(
-            Warming.objects.valid().filter(cycle__in=bulk.among(cycles)).values_list("cycle", "cycle__clinic_id")
-        )
-        in_the_app = {*placed.values_list("transfer__cycle", flat=True), *warmed}
-        self.transfers = {
-            cycle: KnownTransfer(pk, outcome, source == Source.FILE and cycle not in in_the_app)
-            for cycle, pk, outcome, source in outcomes.values_list(
-                "transfer__cycle_id", "transfer_id", "pk", "transfer__source"
-            )
-        }
+
+        cycles = bulk.among([self.rows[id_]["cycle_pk"] for id_ in cycle_ids if id_ in self.rows])
+        warmed = dict(Warming.objects.valid().filter(cycle__in=cycles).values_list("cycle", "cycle__clinic_id"))
+        self.last_imports = _last_imports(cycles)
+        self.transfers = _transfers(cycles, warmed.keys())
         self.monitored = {
             cycle
             for model in (Visit, Dose)
-            for cycle in model.objects.filter(cycle__in=bulk.among(cycles)).values_list("cycle", flat=True)
+            for cycle in model.objects.filter(cycle__in=cycles).values_list("cycle", flat=True)
         }
-        self.uses = _uses([row["cycle_pk"] for row in self.rows.values()])
+        self.uses = _uses(bulk.among([row["cycle_pk"] for row in self.rows.values()]))
         self.warmings = _warmings(cycles)
         waiting = Embryo.objects.valid().filter(cycle__patient__in=bulk.among(wanted), placement=None)
         self.with_embryos_waiting = set(warmed.values()).union(
@@ -98,10 +80,37 @@ class Existing:
         )
 
 
-def _uses(cycles: list[int]) -> list[Use]:
+def _patients(rows: Sequence[Row], cycle_ids: list[str]) -> dict[str, KnownPatient]:
+    """By ID: those whom the rows name, and those whose cycles they name."""
+    ids = {row.get("patient_id") or own_patient_id(row["cycle_id"]) for row in rows}
+    named = Cycle.objects.valid().filter(clinic_id__in=bulk.among(cycle_ids))
+    ids.update(named.values_list("patient__clinic_id", flat=True))
+    found = Patient.objects.valid().filter(clinic_id__in=bulk.among(ids)).values_list("clinic_id", "pk", "twins_unsafe")
+    return {id_: KnownPatient(pk, twins_unsafe) for id_, pk, twins_unsafe in found}
+
+
+def _last_imports(cycles: bulk.Keys) -> dict[int, LastImport]:
+    """Django would take three times as long to parse the cells."""
+    found = ImportedRow.objects.filter(cycle__in=cycles).values_list(
+        "cycle", "pk", Cast("cells", TextField()), "typed_grades"
+    )
+    return {cycle: LastImport(pk, msgspec.json.decode(cells), typed) for cycle, pk, cells, typed in found}
+
+
+def _transfers(cycles: bulk.Keys, with_a_warming: Collection[int]) -> dict[int, KnownTransfer]:
+    placed = Placement.objects.filter(transfer__cycle__in=cycles).exclude(embryo__source=Source.FILE)
+    in_the_app = {*placed.values_list("transfer__cycle", flat=True), *with_a_warming}
+    outcomes = Outcome.objects.filter(transfer__cycle__in=cycles, transfer__entered_in_error="")
+    return {
+        cycle: KnownTransfer(pk, outcome, source == Source.FILE and cycle not in in_the_app)
+        for cycle, pk, outcome, source in outcomes.values_list("transfer__cycle", "transfer", "pk", "transfer__source")
+    }
+
+
+def _uses(cycles: bulk.Keys) -> list[Use]:
     """Of these cycles' embryos, by anyone."""
-    named = Transfer.objects.valid().filter(date__isnull=False, cycle__source_cycle__in=bulk.among(cycles))
-    placed = Placement.objects.filter(transfer__date__isnull=False, embryo__cycle__in=bulk.among(cycles))
+    named = Transfer.objects.valid().filter(date__isnull=False, cycle__source_cycle__in=cycles)
+    placed = Placement.objects.filter(transfer__date__isnull=False, embryo__cycle__in=cycles)
     found = [
         *named.values_list("cycle__source_cycle__clinic_id", "cycle__clinic_id", "date", "source"),
         *placed.exclude(embryo__cycle=F("transfer__cycle")).values_list(
@@ -111,11 +120,10 @@ def _uses(cycles: list[int]) -> list[Use]:
     return [Use(origin, user, on, source == Source.FILE) for origin, user, on, source in found if on]
 
 
-def _warmings(cycles: list[int]) -> list[KnownWarming]:
+def _warmings(cycles: bulk.Keys) -> list[KnownWarming]:
     """In these cycles, or of what they froze."""
-    among = bulk.among(cycles)
-    embryos = Warming.objects.valid().filter(Q(cycle__in=among) | Q(embryo__cycle__in=among))
-    eggs = EggWarming.objects.valid().filter(Q(cycle__in=among) | Q(lot__in=among))
+    embryos = Warming.objects.valid().filter(Q(cycle__in=cycles) | Q(embryo__cycle__in=cycles))
+    eggs = EggWarming.objects.valid().filter(Q(cycle__in=cycles) | Q(lot__in=cycles))
     return [
         *(KnownWarming(*each) for each in embryos.values_list("embryo__cycle__clinic_id", "cycle__clinic_id", "date")),
         *(KnownWarming(*each) for each in eggs.values_list("lot__clinic_id", "cycle__clinic_id", "date", "warmed")),

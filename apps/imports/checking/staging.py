@@ -10,9 +10,9 @@ from apps.imports.checking.identity import own_patient_id, source_objection
 from apps.imports.checking.transfers import TransferDates, TransferDays
 from apps.imports.checking.warmings import Warmings
 from apps.imports.reading.bare_outcomes import Bare, settle_bare_outcomes
-from apps.imports.reading.lines import Dispute, Line
+from apps.imports.reading.lines import Line
 from apps.imports.reading.rows import settle
-from apps.imports.reading.spelling import spelled
+from apps.imports.reading.spelling import spelled, spelling_of
 from apps.patients import erased
 from ivf.errors import Refused
 from ivf.record.catalogue import (
@@ -128,8 +128,7 @@ def _reject_erased(lines: Sequence[Line], existing: Existing, digests: set[str])
     for line in lines:
         column, known = ("patient_id", existing.patients) if "patient_id" in line.row else ("cycle_id", existing.rows)
         if line.row[column] not in known and erased.digests(column, line.row[column]) & digests:
-            line.row, line.problems = {}, []
-            line.reject(column, "This patient's data was erased, and is not brought back.")
+            line.reject_as_erased(column)
 
 
 def _check_source(line: Line, sources: dict[str, Row]) -> None:
@@ -149,6 +148,7 @@ def _new(line: Line, sources: dict[str, Row], withdrawn: set[tuple[str, str]]) -
     row.setdefault("egg_source", source.get("egg_source", FIELDS["egg_source"].default))
     if (id_key(row["patient_id"]), row["cycle_id"]) in withdrawn:
         line.reject("cycle_id", "This cycle has been marked as entered in error, and is not brought back.")
+    line.problems += problems_of_a_change({}, row)
     return Change(line, row, set(row), spelled(row))
 
 
@@ -159,19 +159,11 @@ def _merged(line: Line, before: Row, existing: Existing) -> Change:
     last = existing.last_imports.get(before["cycle_pk"])
     old = last.cells if last else {}
     change = Change(line, dict(before), set(), dict(old), before, last)
-    # An export spells out what a negative test implies, which is no news.
-    no_news = {name for name in implied(before | line.row) if name not in before and line.row.get(name) == 0}
 
-    for name, text in spelled(line.row).items():
-        # The same grades are not read anew: the clinic may have changed its scheme since.
-        same_grades = name == "embryo_grades" and last and line.typed_grades == last.typed_grades
-        if name in ABOUT_THE_PATIENT or name in no_news or text == old.get(name) or same_grades:
-            continue
-        current = spelled({name: before[name]} if name in before else {})
-        if text != current.get(name):
-            if current.get(name) != old.get(name) and name not in before.get("worked_out", ()):
-                reason = f"The file has {text}, but {current.get(name, 'a blank')} was entered in the app, and is kept."
-                line.problems.append(Dispute(name, reason, Severity.UNREADABLE))
+    for name, text in _news(line, before, last).items():
+        if text != (current := spelling_of(name, before)):
+            if current != old.get(name) and name not in before.get("worked_out", ()):
+                line.dispute(name, text, current)
                 line.typed_grades = last.typed_grades if last and name == "embryo_grades" else line.typed_grades
                 continue
             change.row[name] = line.row[name]
@@ -200,12 +192,29 @@ def _merged(line: Line, before: Row, existing: Existing) -> Change:
     return change
 
 
+def _news(line: Line, before: Row, last: LastImport | None) -> dict[str, str]:
+    """The cells that say something other than at the last import."""
+    old = last.cells if last else {}
+    news = {
+        name: text
+        for name, text in spelled(line.row).items()
+        if text != old.get(name) and name not in ABOUT_THE_PATIENT
+    }
+    if not news:
+        return news
+    if last and line.typed_grades == last.typed_grades:  # the clinic may have changed its scheme since
+        news.pop("embryo_grades", None)
+    for name in implied(before | line.row):  # an export spells out what a negative test implies
+        if name not in before and line.row.get(name) == 0:
+            news.pop(name, None)
+    return news
+
+
 def _note_blanks(change: Change, fields: Collection[str]) -> None:
     line = change.line
-    for name in sorted((change.cells.keys() & change.row.keys()) - line.row.keys()):
+    for name in sorted(change.cells.keys() - line.row.keys() - DEFAULTED):
         is_blank = name in fields and all(problem.column != name for problem in line.problems)
-        if is_blank and name not in DEFAULTED:
-            kept = spelled({name: change.row[name]})[name]
+        if is_blank and (kept := spelling_of(name, change.row)):
             reason = f"The file is now blank here. A blank clears nothing, so {kept} is kept."
             line.problems.append(Problem(name, reason, Severity.UNUSUAL))
 

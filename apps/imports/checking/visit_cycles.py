@@ -59,11 +59,9 @@ def _cycles(**wanted: Any) -> list[KnownCycle]:
 
 
 def _reject_erased(line: Line, digests: set[str]) -> None:
-    """Her IDs must not come back in the report either."""
     for column in ("patient_id", "cycle_id"):
         if column in line.row and erased.digests(column, line.row[column]) & digests:
-            line.row, line.problems = {}, []
-            line.reject(column, "This patient's data was erased, and is not brought back.")
+            line.reject_as_erased(column)
 
 
 def _cycle_of(line: Line, with_id: dict[str, KnownCycle], hers: dict[str, list[KnownCycle]]) -> KnownCycle | None:

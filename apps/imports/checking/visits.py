@@ -12,7 +12,7 @@ from apps.imports.checking.revision import Comparison
 from apps.imports.checking.visit_cycles import Recorded, by_cycle
 from apps.imports.mapping.visits import DOSE_COLUMNS, MEASURED, OF_THE_CYCLE
 from apps.imports.models import Import
-from apps.imports.reading.lines import Dispute, Line
+from apps.imports.reading.lines import Line
 from apps.imports.reading.visits import OF_A_VISIT, doses_in, reject_second_visits, visit_in
 from ivf.record import stimulation
 from ivf.record.checks import Problem, Severity
@@ -113,7 +113,7 @@ class _CycleStage:
                 continue
             was, now = _written(name, old), _written(name, row[name])
             if self._recorded.was_entered(record, name):
-                _keep(change.line, name, now, was)
+                change.line.dispute(name, now, was)
             else:
                 event, change.changed[name] = event._replace(**{name: row[name]}), (was, now)
         return event
@@ -128,7 +128,7 @@ class _CycleStage:
         was, now = _written(name, total), _written(name, dose.amount)
         is_taken_back = not standing and (Dose, self._cycle.pk, dose.date) in self._recorded.taken_back
         if is_taken_back or any(self._recorded.was_entered(each, "amount") for each in standing or that_day):
-            _keep(line, name, now, stimulation.say_doses([each.event for each in that_day]))
+            line.dispute(name, now, stimulation.say_doses([each.event for each in that_day]))
             return
         found = list(dose_problems(dose, (), self._columns))
         if impossible := [problem.reason for problem in found if problem.severity is Severity.IMPOSSIBLE]:
@@ -162,8 +162,3 @@ class VisitWriteUp(Listing):
 
 def _written(name: str, value: Any) -> str:
     return "" if value is None else MEASURED[name].kind.write(value)
-
-
-def _keep(line: Line, name: str, in_the_file: str, in_the_app: str) -> None:
-    reason = f"The file has {in_the_file}, but {in_the_app or 'a blank'} was entered in the app, and is kept."
-    line.problems.append(Dispute(name, reason, Severity.UNREADABLE))

@@ -4,6 +4,8 @@ import csv
 import io
 from collections.abc import Iterator, Sequence
 from datetime import date
+from functools import cache
+from itertools import repeat
 from typing import TYPE_CHECKING
 
 from apps.clinic import audit
@@ -12,8 +14,8 @@ from apps.embryos.history import history
 from apps.imports.exporting.deidentifying import deidentify
 from apps.imports.mapping.targets import column_names
 from apps.imports.reading.columns import can_be_read
-from apps.imports.reading.spelling import spelled
-from ivf.record.catalogue import Catalogue, Row
+from apps.imports.reading.spelling import spelled, writer_of
+from ivf.record.catalogue import Catalogue, Field, Row
 from ivf.record.outcomes import with_implied
 from ivf.record.values import UNSETTLED, Number, unmistakable
 from ivfclinic.plumbing.cells import escape
@@ -28,9 +30,9 @@ def export_history(file: "SupportsWrite[str]", *, by: User | None, deidentified:
 
 
 def write_history(file: "SupportsWrite[str]", rows: Sequence[Row], catalogue: Catalogue) -> None:
-    writer = csv.DictWriter(file, catalogue, lineterminator="\n")
-    writer.writerow(column_names(catalogue))
-    writer.writerows(_cells(rows, catalogue))
+    writer = csv.writer(file, lineterminator="\n")
+    writer.writerow(column_names(catalogue).values())
+    writer.writerows(zip(*(_column(field, rows) for field in catalogue.values()), strict=True))
 
 
 def export_workbook(*, by: User | None, deidentified: bool = False) -> bytes:
@@ -65,15 +67,18 @@ def _export(kind: str, deidentified: bool, by: User | None) -> tuple[Catalogue, 
     return catalogue, deidentify(rows, catalogue) if deidentified else rows
 
 
-def _cells(rows: Sequence[Row], catalogue: Catalogue) -> Iterator[dict[str, str]]:
-    written: dict[tuple[str, str], str] = {}
+def _column(field: Field, rows: Sequence[Row]) -> Iterator[str]:
+    @cache  # most columns have few distinct values
+    def cell(value: object) -> str:
+        if value is None:
+            return ""
+        text = writer_of(field.name)(value)
+        if (
+            isinstance(field.kind, Number)
+            and unmistakable(text) != text
+            and not can_be_read(field.kind, text, UNSETTLED)
+        ):
+            return unmistakable(text)
+        return escape(text)
 
-    def write(name: str, text: str) -> str:
-        kind = catalogue[name].kind
-        is_ambiguous = (
-            unmistakable(text) != text and isinstance(kind, Number) and not can_be_read(kind, text, UNSETTLED)
-        )
-        return written.setdefault((name, text), unmistakable(text) if is_ambiguous else escape(text))
-
-    for row in rows:
-        yield {cell[0]: written.get(cell) or write(*cell) for cell in spelled(row).items()}
+    return map(cell, map(dict.get, rows, repeat(field.name)))

@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date
+from functools import lru_cache
 from typing import Any
 
-from django.db.models import Max, QuerySet
+from django.db.models import Max
 
 from apps.clinic import audit
 from apps.clinic.models import AuditEvent
@@ -103,21 +104,23 @@ def _is_history(row: Row) -> bool:
 
 
 def _measurements(journal: Journal, writes: Sequence[Change]) -> None:
-    for name, kind in RESULTS.items():
-        changed = [change for change in writes if name in change.names]
-        earlier = [change.row["cycle_pk"] for change in changed if change.before]
-        _replace(journal, Measurement.objects.valid().filter(cycle__in=earlier, name=name))
-        measurements = [
-            {
-                "patient_id": row["patient_pk"],
-                "cycle_id": row["cycle_pk"],
-                "name": name,
-                "unit": kind.unit,
-                **row[name]._asdict(),
-            }
-            for row in (change.row for change in changed)
-        ]
-        journal.insert(Measurement, measurements)
+    changed = {change.row["cycle_pk"]: change.names for change in writes if change.before}
+    stored = Measurement.objects.valid().filter(cycle__in=bulk.among(changed.keys())).values_list("pk", "cycle", "name")
+    journal.update(Measurement, {pk: REPLACED for pk, cycle, name in stored if name in changed[cycle]})
+    measurements = [
+        {
+            "patient_id": change.row["patient_pk"],
+            "cycle_id": change.row["cycle_pk"],
+            "name": name,
+            "unit": kind.unit,
+            "value": change.row[name].value,
+            "comparator": change.row[name].comparator,
+        }
+        for change in writes
+        for name, kind in RESULTS.items()
+        if name in change.names
+    ]
+    journal.insert(Measurement, measurements)
 
 
 def _transfers(journal: Journal, writes: Sequence[Change]) -> None:
@@ -152,31 +155,33 @@ def _transfers(journal: Journal, writes: Sequence[Change]) -> None:
     journal.update(Outcome, outcomes)
     journal.update(Transfer, corrections)
     replaced = Placement.objects.filter(transfer__in=[pk for pk, _ in regraded])
-    _replace(journal, Embryo.objects.filter(placement__in=replaced))
+    journal.update(Embryo, dict.fromkeys(replaced.values_list("embryo", flat=True), REPLACED))
     journal.delete(replaced)
 
-    numbered = Embryo.objects.filter(cycle__in=[change.row["cycle_pk"] for change in writes if change.before])
+    numbered = Embryo.objects.filter(cycle__in=[c.row["cycle_pk"] for c in writes if c.before])
     _embryos(journal, made + regraded, dict(numbered.values_list("cycle").annotate(Max("number"))))
 
 
 def _embryos(journal: Journal, transfers: Sequence[tuple[int, Row]], last_numbers: dict[int, int]) -> None:
     """Only embryos that were transferred: a count of frozen ones does not say what is in storage today."""
-    embryos, placed_in, grades = [], [], []
+    embryos, placed_in, observations = [], [], []
     for transfer_pk, row in transfers:
         results, day = row.get("pgt", "").split("+"), row.get("transfer_day")
         for position, grade in enumerate(row.get("embryo_grades") or [Grade()] * row.get("embryos_transferred", 0)):
             number = last_numbers.get(row["cycle_pk"], 0) + position + 1
             embryos.append({"cycle_id": row["cycle_pk"], "number": number, "pgt": results[position % len(results)]})
             placed_in.append(transfer_pk)
-            grades.append(grade._replace(day=grade.day or day) if grade.stage or grade.day else None)
+            observations.append(_observation(grade, day) if grade.stage or grade.day else None)
     keys = journal.insert(Embryo, embryos)
     journal.insert(Placement, [{"embryo_id": pk, "transfer_id": at} for pk, at in zip(keys, placed_in, strict=True)])
-    seen = [{"embryo_id": pk, "typed": g.spelling, **g._asdict()} for pk, g in zip(keys, grades, strict=True) if g]
-    journal.insert(Observation, seen)
+    journal.insert(
+        Observation, [{"embryo_id": pk, **seen} for pk, seen in zip(keys, observations, strict=True) if seen]
+    )
 
 
-def _replace(journal: Journal, records: QuerySet[Any]) -> None:
-    journal.update(records.model, dict.fromkeys(records.values_list("pk", flat=True), REPLACED))
+@lru_cache(maxsize=4096)  # a file has few distinct grades
+def _observation(grade: Grade, transfer_day: int | None) -> bulk.Values:
+    return grade._asdict() | {"day": grade.day or transfer_day, "typed": grade.spelling}
 
 
 def _provenance(journal: Journal, changes: Sequence[Change], source: Import) -> None:
