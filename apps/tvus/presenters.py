@@ -1,7 +1,9 @@
 """An analysis in the words and tables of its page."""
 
-from statistics import mean, quantiles
+from statistics import mean
 from typing import IO, Any, NamedTuple
+
+import numpy as np
 
 from apps.learning.charts import plot, series
 from apps.tvus.models import Analysis, Recording
@@ -49,7 +51,7 @@ def result(analysis: Analysis) -> dict[str, Any]:
     if not analysis.usable:
         return context
     walls = _walls(analysis)
-    strains = [abs(value) for each in details["maps"] for row in each["strain"] for value in row if value is not None]
+    strains = np.concatenate([np.array(each["strain"], float) for each in details["maps"]], axis=None)
     return context | {
         "headline": _headline(walls),
         "walls": walls,
@@ -60,7 +62,7 @@ def result(analysis: Analysis) -> dict[str, Any]:
         "coordination": _coordination(details["share_in_step"]),
         "features": [{"name": name, "value": analysis.features[name], **f._asdict()} for name, f in FEATURES.items()],
         "maps": [{**each, "start": analysis.marking.start_seconds} for each in details["maps"]],
-        "strain_limit": max(LEAST_STRAIN_LIMIT, round(quantiles(strains, n=50)[-1])),
+        "strain_limit": max(LEAST_STRAIN_LIMIT, round(np.nanquantile(abs(strains), 0.98))),
     }
 
 

@@ -1,5 +1,6 @@
 """The five grey frames a second that are tracked. Only a few are in memory at once."""
 
+import struct
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -19,6 +20,7 @@ FINE_ENOUGH_MM = 0.205  # a pixel
 LARGEST_SIDE = 1280  # where the scale is unknown
 AHEAD = 6
 COLOUR_EVERY = 5
+FRAME_HEAD = struct.Struct("5d")  # in a file of decoded frames: its time, its shape, and that of its mask
 GREY_JPEG = {1: cv2.IMREAD_GRAYSCALE, 2: cv2.IMREAD_REDUCED_GRAYSCALE_2, 4: cv2.IMREAD_REDUCED_GRAYSCALE_4}
 
 
@@ -74,18 +76,18 @@ def as_still(pixels: Array) -> bytes:
 
 def write_frame(frame: Frame, file: IO[bytes]) -> None:
     mask = np.zeros((0, 0), np.uint8) if frame.doppler is None else frame.doppler
-    for part in (np.array([frame.seconds, *frame.grey.shape, *mask.shape], float), frame.grey, mask):
-        file.write(part.tobytes())
+    file.writelines(
+        [FRAME_HEAD.pack(frame.seconds, *frame.grey.shape, *mask.shape), frame.grey.tobytes(), mask.tobytes()]
+    )
 
 
 def read_frames(file: IO[bytes]) -> Iterator[Frame]:
-    while head := file.read(40):
-        seconds, *sides = np.frombuffer(head)
-        grey, mask = (
-            np.frombuffer(file.read(rows * columns), np.uint8).reshape(rows, columns)
-            for rows, columns in np.array(sides, int).reshape(2, 2)
-        )
-        yield Frame(float(seconds), grey, mask if mask.size else None)
+    def picture(rows: float, columns: float) -> Array:
+        return np.frombuffer(file.read(int(rows * columns)), np.uint8).reshape(int(rows), -1)
+
+    while head := file.read(FRAME_HEAD.size):
+        seconds, rows, columns, mask_rows, mask_columns = FRAME_HEAD.unpack(head)
+        yield Frame(seconds, picture(rows, columns), picture(mask_rows, mask_columns) if mask_rows else None)
 
 
 def _grey(picture: Picture, header: Header, *, look_for_colour: bool) -> tuple[Array, Array | None]:

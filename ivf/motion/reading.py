@@ -42,7 +42,7 @@ class Inspection:
 
     @property
     def remarks(self) -> list[str]:
-        return [*self.problems, *[DOPPLER_ON] * self.has_doppler]
+        return [*self.problems, DOPPLER_ON] if self.has_doppler else self.problems
 
     def to_json(self) -> dict[str, Any]:
         facts = {name: getattr(self.header, name) for name in ("frames", "width", "height", "fps", "mm_per_px")}
@@ -91,7 +91,7 @@ def inspect(source: Source) -> Inspection:
 
 def is_repeat(before: Array, after: Array) -> bool:
     """Live speckle changes nearly everywhere. A repeated frame changes only where compression retouches it."""
-    return cv2.countNonZero(cv2.compare(cv2.absdiff(before, after), np.array(1.0), cv2.CMP_GT)) < 0.01 * before.size
+    return int(np.count_nonzero(cv2.absdiff(before, after) > 1)) < 0.01 * before.size
 
 
 def _middle(grey: Array) -> Array:

@@ -40,7 +40,7 @@ class Replay:
             frame.grey[top:bottom, left:right], (self.width, self.height), interpolation=cv2.INTER_AREA
         )
         self.seconds.append(frame.seconds)
-        self.markers.append((np.column_stack([markers.real, markers.imag]) - self.corner) / self.size_mm)
+        self.markers.append(markers)
 
     def jpeg(self) -> bytes:
         sheet = self.sheet.reshape(-1, COLUMNS * self.width)
@@ -48,6 +48,7 @@ class Replay:
 
     def to_json(self) -> dict[str, Any]:
         """Markers are in thousandths of a tile."""
-        markers = np.rint(1000 * np.array(self.markers)).astype(int).reshape(len(self.markers), -1)
+        shares = (np.stack([np.real(self.markers), np.imag(self.markers)], axis=-1) - self.corner) / self.size_mm
+        markers = np.rint(1000 * shares).astype(int).reshape(len(self.markers), -1)
         tile = {"width": self.width, "height": self.height, "columns": COLUMNS, "interval": self.interval}
         return {**tile, "seconds": np.round(self.seconds, 1).tolist(), "markers": markers.tolist()}

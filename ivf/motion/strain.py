@@ -98,14 +98,13 @@ class Tracks:
     def _even_rate(self, steps: Array) -> Array:
         """Frames are not evenly spaced, so the running total is resampled."""
         even = np.arange(self.seconds[0], self.seconds[-1] + 1e-6, STEP_SECONDS)
-        rate = np.empty((len(even) - 1, steps.shape[1]))
-        for place, column in enumerate(steps.T):
-            total, missed = (
-                np.diff(np.interp(even, self.seconds, np.r_[0, np.cumsum(each)]))
-                for each in (np.nan_to_num(column), np.isnan(column))
-            )
-            rate[:, place] = np.where(missed > 0.01, np.nan, total / STEP_SECONDS)
-        return rate
+
+        def resampled(values: Array) -> Array:
+            totals = np.pad(values.cumsum(axis=0), ((1, 0), (0, 0)))
+            by_place = [np.interp(even, self.seconds, total) for total in totals.T]
+            return np.diff(np.reshape(by_place, (-1, len(even)))).T
+
+        return np.where(resampled(np.isnan(steps)) > 0.01, np.nan, resampled(np.nan_to_num(steps)) / STEP_SECONDS)
 
 
 def stretch(rest: Array, flows: Array, axis: int) -> Array:

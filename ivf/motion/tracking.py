@@ -18,6 +18,7 @@ from ivf.motion.refinding import refind
 from ivf.motion.strain import LEAST_CORRELATION, LEAST_SHARE_FOLLOWED, STEADY_STEPS, Tracks, stretch
 from ivf.validation.interface import Array
 
+CERVIX, FUNDUS = 0, MIDLINE_MARKERS - 1
 MARGIN_MM = 6
 LONGEST_STEP_SECONDS = 1
 SUDDEN_STRETCH = 0.02  # in one step and in both directions, which no muscle does
@@ -25,6 +26,7 @@ SHADED = 0.7  # of a marker's usual brightness, beside the rest of the grid
 COARSER_LEVELS = 2
 SETTLED_SHARE = 0.9
 SETTLED = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.01)
+COLUMNS_COMPARED = 10  # of a window, and so 0.4 mm apart: speckle is wider than that across the beam
 
 # The pictures are small, so OpenCV's own threads would only spin on the cores that decoding needs.
 cv2.setNumThreads(1)
@@ -79,13 +81,12 @@ class Tracker:
         if self.seconds[-1] - self.seconds[-2] > LONGEST_STEP_SECONDS:
             correlation[:] = 0
         followed = correlation >= LEAST_CORRELATION
-        ends = [0, MIDLINE_MARKERS - 1]
-        heading = np.diff(self.markers[ends]) / np.diff(self.rest[ends])
+        heading = (self.markers[FUNDUS] - self.markers[CERVIX]) / (self.rest[FUNDUS] - self.rest[CERVIX])
         self.flows += (flow / heading).astype(np.complex64).tobytes()
         self.correlations += correlation.astype(np.float32).tobytes()
         self.brightness += brightness.astype(np.uint8).tobytes()
         self.repeats.append(repeat)
-        if followed[MIDLINE_MARKERS:].mean() < LEAST_SHARE_FOLLOWED:
+        if _share(followed[MIDLINE_MARKERS:]) < LEAST_SHARE_FOLLOWED:
             if len(self.run) == STEADY_STEPS:
                 self.before_loss = self.run[0]
             self.run.clear()
@@ -100,34 +101,26 @@ class Tracker:
     def _flow(self, before: Array, after: Array) -> tuple[Array, Array, Array, bool]:
         """Each marker's movement, its window's likeness to before and brightness, and whether the frame repeats."""
         points = self._pixels(self.markers)
-        margin = MARGIN_MM / self.mm_per_px
-        size = np.array(before.shape[::-1])
-        left, top = corner = np.clip(points.min(axis=0) - margin, 0, size - 2).astype(int)
-        right, bottom = np.clip(points.max(axis=0) + margin, corner + 2, size).astype(int)
-        before, after = before[top:bottom, left:right], after[top:bottom, left:right]
-        start = (points - corner).astype(np.float32)
-        side = 2 * round((WINDOW_MM / self.mm_per_px[0] - 1) / 2) + 1
-        earlier = _windows(before, start, side)
+        rows, columns = crop = _around(points, round(MARGIN_MM / self.mm_per_px[0]), before.shape)
+        before, after = before[crop], after[crop]
+        start = points - np.array([columns.start, rows.start], np.float32)
+        side = round(WINDOW_MM / self.mm_per_px[0])
+        earlier, _ = _windows(before, start, side)
         for levels in (0, COARSER_LEVELS):  # most steps are under a pixel, and need no coarser pictures
-            end, found, _ = cv2.calcOpticalFlowPyrLK(
-                before, after, start, start.copy(), winSize=(side, side), maxLevel=levels, criteria=SETTLED
-            )
-            windows = _windows(after, end, side)
-            correlation = _pearson(earlier, windows) * found.ravel()
-            settled = (correlation >= LEAST_CORRELATION) & (np.abs(end - start).max(axis=1) < 1)
-            if np.count_nonzero(settled) >= SETTLED_SHARE * len(settled):
+            end, found = _follow(before, after, start, side, levels)
+            later, brightness = _windows(after, end, side)
+            correlation, (right, down) = _pearson(earlier, later) * found, (end - start).T
+            settled = (correlation >= LEAST_CORRELATION) & (np.maximum(abs(right), abs(down)) < 1)
+            if _share(settled) >= SETTLED_SHARE:
                 break
-        repeat = is_repeat(self.last_new[top:bottom, left:right], after)
-        return ((end - start) * self.mm_per_px) @ (1, 1j), correlation, windows.mean(axis=1), repeat
+        flow = (end - start) @ (self.mm_per_px * (1, 1j))
+        return flow, correlation, brightness, is_repeat(self.last_new[crop], after)
 
     def _carry(self, flow: Array, followed: Array) -> None:
-        """By the least-squares shift and turn of the midline's markers, or of all where the midline is too dark."""
-        used = np.flatnonzero(followed[:MIDLINE_MARKERS])
-        if len(used) < MIDLINE_MARKERS / 2:
-            used = np.flatnonzero(followed)
-        start, end = self.markers[used], self.markers[used] + flow[used]
-        turn = np.vdot(start - start.mean(), end - end.mean())
-        self.markers = (self.markers - start.mean()) * turn / abs(turn) + end.mean()
+        """By the shift and turn of the midline's markers, or of all where the midline is too dark."""
+        used = followed[:MIDLINE_MARKERS].nonzero() if _share(followed[:MIDLINE_MARKERS]) >= 0.5 else followed
+        centre, shift, factor = _fit(self.markers[used], flow[used])
+        self.markers = (self.markers - centre) * (factor / abs(factor)) + (centre + shift)
 
     def _find_again(self, now: Array, then: Array, markers: Array) -> None:
         shift, zoomed = refind(then, now, self._pixels(markers), self.mm_per_px[0])
@@ -136,9 +129,8 @@ class Tracker:
         self.markers = markers + (shift * self.mm_per_px) @ (1, 1j)
 
     def _require_same_zoom(self, flow: Array, followed: Array) -> None:
-        start, end = self.markers[followed], self.markers[followed] + flow[followed]
-        start, end = start - start.mean(), end - end.mean()
-        if abs(abs(np.vdot(start, end) / np.vdot(start, start)) - 1) < SUDDEN_STRETCH:
+        _, _, factor = _fit(self.markers[followed], flow[followed])
+        if abs(abs(factor) - 1) < SUDDEN_STRETCH:
             return
         walls = self.markers[MIDLINE_MARKERS:].reshape(self.grid.walls.shape[:-1])
         flows = np.where(followed, flow, np.nan)[MIDLINE_MARKERS:].reshape(walls.shape)
@@ -152,22 +144,63 @@ class Tracker:
         )
 
     def _pixels(self, markers: Array) -> Array:
-        return np.column_stack([markers.real, markers.imag]) / self.mm_per_px - 0.5
+        return (markers.view(float).reshape(-1, 2) / self.mm_per_px - 0.5).astype(np.float32)
 
 
-def _windows(picture: Array, centres: Array, side: int) -> Array:
-    """(marker, pixel)"""
-    x, y = (np.add.outer(centre, offsets) for centre, offsets in zip(centres.T, _offsets(side), strict=True))
-    return cv2.remap(picture.astype(np.float32), x, y, cv2.INTER_LINEAR)
+def _around(points: Array, margin: int, shape: tuple[int, ...]) -> tuple[slice, slice]:
+    """The rows and columns of a picture that are near the points. There are two of each, even if they have left it."""
+    left, top, width, height = cv2.boundingRect(points)
+
+    def span(start: int, length: int, size: int) -> slice:
+        first = min(max(start - margin, 0), size - 2)
+        return slice(first, max(start + length + margin, first + 2))
+
+    return span(top, height, shape[0]), span(left, width, shape[1])
+
+
+def _follow(before: Array, after: Array, start: Array, side: int, levels: int) -> tuple[Array, Array]:
+    """Where each point went, and whether it was found. The flag spares OpenCV a comparison of its own."""
+    end, found, _ = cv2.calcOpticalFlowPyrLK(
+        before,
+        after,
+        start,
+        start.copy(),
+        winSize=(side, side),
+        maxLevel=levels,
+        criteria=SETTLED,
+        flags=cv2.OPTFLOW_LK_GET_MIN_EIGENVALS,
+    )
+    return end, found.ravel()
+
+
+def _windows(picture: Array, centres: Array, side: int) -> tuple[Array, Array]:
+    """Each marker's pixels less their mean, and that mean."""
+    x, y = centres.T[:, :, None] + _offsets(side)
+    pixels = cv2.remap(picture.astype(np.float32), x, y, cv2.INTER_LINEAR)
+    means = pixels.sum(axis=1) / pixels.shape[1]
+    return pixels - means[:, None], means
 
 
 @cache
 def _offsets(side: int) -> Array:
-    return (np.indices((side, side), np.float32) - side // 2).reshape(2, -1)
+    """(xy, 1, pixel)"""
+    down = np.arange(side) - (side - 1) / 2
+    across = np.linspace(down[0], down[-1], min(side, COLUMNS_COMPARED))
+    return np.array(np.meshgrid(across, down), np.float32).reshape(2, 1, -1)
 
 
 def _pearson(first: Array, second: Array) -> Array:
-    """For each row. A blank window correlates with nothing."""
-    first, second = first - first.mean(axis=1, keepdims=True), second - second.mean(axis=1, keepdims=True)
+    """For each row, whose mean is zero. A blank window correlates with nothing."""
     spread = np.sqrt(np.vecdot(first, first) * np.vecdot(second, second))
     return np.vecdot(first, second) / np.maximum(spread, first.shape[1])
+
+
+def _fit(markers: Array, flow: Array) -> tuple[complex, complex, complex]:
+    """Their centre, its shift, and the least-squares factor that turns and enlarges them about it."""
+    centre = markers.sum() / len(markers)
+    arms = markers - centre
+    return centre, flow.sum() / len(flow), 1 + np.vdot(arms, flow) / np.vdot(arms, arms)
+
+
+def _share(flags: Array) -> float:
+    return np.count_nonzero(flags) / len(flags)
