@@ -28,7 +28,7 @@ RULES = {
             SIGNED_IN,
             """account_change_password account_reauthenticate api_reference indicator indicators
             link_provider mfa_activate_totp mfa_deactivate_totp mfa_generate_recovery_codes mfa_index mfa_reauthenticate
-            mfa_view_recovery_codes model_version session today twin_policy""",
+            mfa_view_recovery_codes model_version revoke_own_token session today twin_policy""",
         ),
         (SIGNED_IN, "clinic_results results_sheet"),
         (ADMINISTRATOR, "letterhead"),

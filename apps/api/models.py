@@ -13,6 +13,7 @@ class Token(models.Model):
     """Lets a program act as a user. Only a digest is kept, so the token itself is shown once."""
 
     user = models.ForeignKey(User, models.PROTECT, related_name="+")
+    issued_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     name = models.CharField(max_length=100)
     digest = models.CharField(max_length=64, unique=True)
     ending = models.CharField(max_length=4)
@@ -24,6 +25,11 @@ class Token(models.Model):
     @property
     def audit_name(self) -> str:
         return f"{self.name}, ending {self.ending}"
+
+    @property
+    def signature(self) -> str:
+        """For whatever is done through it. Whoever issued it has seen it, and could be the one who acts."""
+        return f"{self.audit_name}, issued by {self.issued_by or 'an administrator'}"
 
     @property
     def has_expired(self) -> bool:

@@ -23,7 +23,9 @@ def digest(text: str) -> str:
 def issue_token(user: User, name: str, *, days: int = LONGEST_DAYS, by: User | None) -> str:
     secret = f"ivf_{secrets.token_urlsafe(32)}"
     expires_at = timezone.now() + timedelta(days=days)
-    token = Token.objects.create(user=user, name=name, digest=digest(secret), ending=secret[-4:], expires_at=expires_at)
+    token = Token.objects.create(
+        user=user, issued_by=by, name=name, digest=digest(secret), ending=secret[-4:], expires_at=expires_at
+    )
     audit.record("token.issued", token, by=by, after={"name": name, "user": user.username, "expires_at": expires_at})
     return secret
 
@@ -42,12 +44,12 @@ def revoke_hers(user: User, by: User | None, **details: object) -> None:
 
 def use_token(secret: str) -> Token:
     """Whatever its user then does is audited under the token's name too."""
-    in_force = Token.objects.filter(revoked_at=None, user__is_active=True).select_related("user")
+    in_force = Token.objects.filter(revoked_at=None, user__is_active=True).select_related("user", "issued_by")
     if not (token := in_force.filter(digest=digest(secret)).first()):
         raise Refused("The token is not known, or has been revoked.")
     if token.has_expired:
         raise Refused(f"The token expired on {timezone.localdate(token.expires_at)}. An administrator issues new ones.")
     if token.last_used_on != (today := timezone.localdate()):
         Token.objects.filter(pk=token.pk).update(last_used_on=today)
-    token.user.acting_token = token.audit_name
+    token.user.acting_token = token.signature
     return token

@@ -20,7 +20,7 @@ def tokens(request: Request) -> HttpResponse:
     """A new token is shown in this answer only: after a redirect it would have to be kept in the session."""
     form = TokenForm(posted(request))
     secret = form.submit(lambda data: issue_token(data["user"], data["name"], days=data["days"], by=request.user))
-    listed = Token.objects.select_related("user").order_by(F("revoked_at").desc(nulls_first=True), "-pk")
+    listed = Token.objects.select_related("user", "issued_by").order_by(F("revoked_at").desc(nulls_first=True), "-pk")
     return render(
         request, "api/tokens.html", {"form": TokenForm() if secret else form, "secret": secret, "tokens": listed}
     )
@@ -32,6 +32,14 @@ def revoke(request: Request, pk: int) -> HttpResponse:
     revoke_token(get_object_or_404(Token, pk=pk), by=request.user)
     messages.success(request, "The token is revoked.")
     return redirect("tokens")
+
+
+@allow(SIGNED_IN)
+@require_POST
+def revoke_own(request: Request, pk: int) -> HttpResponse:
+    revoke_token(get_object_or_404(Token, pk=pk, user=request.user), by=request.user)
+    messages.success(request, "The token is revoked.")
+    return redirect("today")
 
 
 @allow(SIGNED_IN)

@@ -77,6 +77,7 @@ class Record(models.Model):
     """A clinical record. It is corrected or marked as entered in error, never deleted."""
 
     NOT_YET = "Its import has not finished"  # in place of a reason, on rows that are still hidden
+    UNDONE = "Its import was undone"
 
     version = models.PositiveIntegerField(default=1)
     entered_in_error = models.CharField(max_length=200, blank=True)  # the reason
@@ -137,7 +138,7 @@ class AuditEvent(AppendOnly):
     kind = models.CharField(max_length=10, choices=Kind)
     action = models.CharField(max_length=100)
     subject = models.CharField(max_length=60, blank=True)
-    token = models.CharField(max_length=120, blank=True, db_default="")  # what `by` acted through, if not a page
+    token = models.TextField(blank=True, db_default="")  # what `by` acted through, if not a page
     patient = models.ForeignKey("patients.Patient", models.PROTECT, null=True, related_name="+")
     before = models.JSONField(default=dict, encoder=DjangoJSONEncoder)
     after = models.JSONField(default=dict, encoder=DjangoJSONEncoder)

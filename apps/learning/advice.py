@@ -109,7 +109,13 @@ def record_decision(
     if not followed and not reason.strip():
         raise Refused("This departs from the advice, so give a reason.", "reason")
     decision = Decision.objects.create(
-        advice=advice, choice=choice, summary=summary, followed=followed, reason=reason, by=by
+        advice=advice,
+        choice=choice,
+        summary=summary,
+        followed=followed,
+        reason=reason,
+        by=by,
+        token=by.acting_token if by else "",
     )
     details = {"decision": summary, "followed": followed, "reason": reason}
     audit.record("decision.recorded", decision, by=by, patient_pk=advice.cycle.patient_id, after=details)

@@ -81,6 +81,7 @@ class Decision(AppendOnly):
     summary = models.CharField(max_length=300)
     followed = models.BooleanField()
     reason = models.CharField(max_length=500, blank=True)
+    token = models.TextField(blank=True, db_default="")  # what `by` acted through, if not a page
 
     class Meta:
         constraints = [
@@ -88,3 +89,7 @@ class Decision(AppendOnly):
                 condition=models.Q(followed=True) | ~models.Q(reason=""), name="departing_needs_a_reason"
             )
         ]
+
+    @property
+    def author(self) -> str:
+        return f"a program acting as {self.by} (token {self.token})" if self.token else str(self.by or "a command")

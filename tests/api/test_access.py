@@ -150,7 +150,30 @@ def test_the_audit_trail_names_the_token_of_each_write_and_read(api, signed_in):
     api("GET", "patients/")
     api("POST", "models/train/", {"question": "chance"})
     events = AuditEvent.objects.filter(pk__gt=earlier)
-    assert set(events.values_list("token", flat=True)) == {f"{token.name}, ending {api.token[-4:]}"}
+    assert set(events.values_list("token", flat=True)) == {
+        f"{token.name}, ending {api.token[-4:]}, issued by an administrator"
+    }
     assert events.last().action == "model.training_asked"
     signed_in(User.objects.get(pk=api.user.pk)).get(cycle.get_absolute_url())
     assert AuditEvent.objects.last().token == ""
+
+
+def test_an_administrator_cannot_write_as_a_clinician_unnoticed(client, signed_in, administrator, clinician, nurse):
+    secret = signed_in(administrator).post(reverse("tokens"), {"name": "Mine", "user": clinician.pk}).context["secret"]
+    embryos, hers = make_embryos(cycle := make_cycle(), "4AA"), signed_in(clinician)
+    advice = hers.get(plan := reverse("plan", args=[cycle.pk])).context["advice"]
+
+    def decide():
+        address, headers = f"/api/v1/advice/{advice.pk}/decision/", {"Authorization": f"Bearer {secret}"}
+        return client.post(address, {"embryos": [embryos[0].pk]}, "application/json", headers=headers).status_code
+
+    assert decide() == 201
+    signature = f"Mine, ending {secret[-4:]}, issued by {administrator}"
+    assert f"a program acting as {clinician} (token {signature})" in hers.get(plan).text
+    assert AuditEvent.objects.get(action="decision.recorded").token == signature
+
+    revoke = reverse("revoke_own_token", args=[Token.objects.get().pk])
+    assert [revoke in browser.get(reverse("today")).text for browser in (hers, signed_in(nurse))] == [True, False]
+    assert signed_in(nurse).post(revoke).status_code == 404
+    assert revoke not in hers.post(revoke, follow=True).text
+    assert decide() == 401

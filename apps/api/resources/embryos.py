@@ -45,6 +45,7 @@ class EmbryoSerializer(serializers.ModelSerializer):
             "id",
             "cycle",
             "number",
+            "straw_number",
             "biopsy_day",
             "pgt",
             "state",

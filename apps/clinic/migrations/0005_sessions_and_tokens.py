@@ -13,7 +13,7 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name='auditevent',
             name='token',
-            field=models.CharField(blank=True, db_default='', max_length=120),
+            field=models.TextField(blank=True, db_default=''),
         ),
         migrations.AddField(
             model_name='user',
