@@ -44,6 +44,8 @@ class CycleQuerySet(RecordQuerySet["Cycle"]):
 class Cycle(Record):
     """A column named as in the catalogue holds that field. Null or blank is unknown, never 0."""
 
+    OF_ANOTHER = "a linked patient's cycle"
+
     class NoTransfer(models.TextChoices):
         NO_EMBRYO = "no_embryo", "No embryo to transfer"
         DEFERRED = "deferred", "No transfer in this cycle (freeze-all or postponed)"
@@ -133,9 +135,11 @@ class Cycle(Record):
 
     def name_in(self, other: "Cycle") -> str:
         """Another patient's ID must not enter her advice, which is stored, and goes out in her copy."""
-        if self.patient_id == other.patient_id:
-            return self.clinic_id
-        return f"a linked patient's cycle ({self.start_in_words})"
+        return self.clinic_id if self.patient_id == other.patient_id else self.name_for_others
+
+    @property
+    def name_for_others(self) -> str:
+        return f"{self.OF_ANOTHER} ({self.start_in_words})"
 
     @property
     def start_in_words(self) -> str:

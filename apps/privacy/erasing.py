@@ -4,15 +4,14 @@ from collections.abc import Callable
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import F, Q
+from django.db.models import Q
 
 from apps.api.models import Receipt
 from apps.clinic import audit, files
 from apps.clinic.models import AuditEvent, User
 from apps.cycles.models import Cycle
-from apps.embryos.history import history
 from apps.imports.actions import discard
-from apps.imports.models import Draft, Import, ImportedRow
+from apps.imports.models import Draft, Import
 from apps.imports.saving.drafts import remove_abandoned
 from apps.imports.saving.forgetting import LINK, forget
 from apps.inbox.forgetting import forget_items
@@ -21,19 +20,17 @@ from apps.jobs.models import Job, Queue
 from apps.patients import erased
 from apps.patients.models import Patient
 from apps.privacy.holdings import TABLES, Holdings
-from apps.privacy.shared_embryos import part_from_others
+from apps.privacy.recipients import NEXT, part_from_others
 from apps.tvus import decoded, withdrawing
 from apps.tvus.identity import has_her_name_and_birth_date, same_id
 from apps.tvus.models import Recording
 from ivf.errors import Refused
-from ivf.record.treatment import from_row
 from ivf.record.values import id_key
 from ivfclinic.plumbing import scratch
 from ivfclinic.plumbing.checkpoints import checkpoint
 from ivfclinic.plumbing.turns import clinical_write
 
 ERASED = "Erased"
-NEXT = F("version") + 1  # so that a form that is open cannot write her back
 IMPORTED = Q(action__in=["cycle.imported", "cycle.changed_by_import"])
 
 
@@ -51,8 +48,7 @@ def erase_patient(clinic_id: str, *, reason: str, by: User | None) -> None:
     _require_quiet(held)
     counts, who = held.summary(), held.identity
 
-    part_from_others(held.patients)
-    _release_recipients(held, by)
+    part_from_others(held, by)
     _discard_misfiled_recordings(held, by)
     for source in Import.objects.open():  # nobody knows whose rows a file has until it is read
         discard(source, by=by)
@@ -83,20 +79,6 @@ def _require_quiet(held: Holdings) -> None:
     remove_abandoned()
     if tracked or Draft.objects.exists() or any(source.is_busy for source in Import.objects.open()):
         raise Refused("A recording or a history file is being read. Erase her data when that job has finished.")
-
-
-def _release_recipients(held: Holdings, by: User | None) -> None:
-    """A recipient keeps the age of her eggs, on which her own advice depends."""
-    rows = history([patient.pk for patient in held.patients])
-    for cycle in (recipients := list(held.recipients)):
-        age = cycle.egg_age or (
-            from_row(rows[cycle.source_cycle_id]).age_of_eggs if cycle.source_cycle_id in rows else None
-        )
-        Cycle.objects.filter(pk=cycle.pk).update(source_cycle=None, egg_age=age, version=NEXT)
-        audit.record("cycle.donor_erased", cycle, by=by, patient_pk=cycle.patient_id, after={"egg_age": age})
-    for row in ImportedRow.objects.filter(cycle__in=recipients):
-        row.cells.pop(LINK, None)
-        row.save()
 
 
 def _discard_misfiled_recordings(held: Holdings, by: User | None) -> None:

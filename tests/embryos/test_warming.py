@@ -16,12 +16,15 @@ from apps.embryos.history import history
 from apps.embryos.lots import lots_of
 from apps.embryos.models import Embryo
 from apps.learning.advice import alerts_now, treatments_around
+from apps.learning.models import Advice, Decision
 from apps.patients.models import Link
+from apps.planning.actions import decide
 from apps.planning.advice import advise
 from apps.privacy.erasing import erase_patient
 from apps.privacy.holdings import Holdings
 from ivf.errors import Refused
 from tests.building import days_ago, form_data, make_cycle, make_embryos, make_own_field, make_patient, warm
+from tests.privacy.test_requests import everything
 
 
 @pytest.fixture
@@ -238,6 +241,29 @@ def test_ohss_holds_back_the_woman_who_was_stimulated_and_not_her_partner(db):
     assert advise(stimulated, by=None).outputs["hold"] == "freeze_all"
     plan = advise(recipient_of(stimulated.patient, "partner"), by=None).outputs
     assert (plan["alerts"], plan["recommended"]["embryos"]) == ([], [embryo.pk])
+
+
+def test_an_erased_donors_embryos_keep_their_numbers_and_her_dates_leave_the_advice(stored, store, clinician):
+    giver, since = stored[0].cycle.patient, stored[0].cycle.start_in_words
+    second = make_embryos(make_cycle(giver, age=32, start_date=days_ago(500)), "4AA 4AB 4BA", storage="frozen")
+    cycle = recipient_of(giver, "donor", cycle_type="frozen")
+    anothers = make_embryos(make_cycle(age=25, start_date=days_ago(700)), "3BB", storage="frozen")[0]
+    Link.objects.create(patient=cycle.patient, other=anothers.cycle.patient, role="donor")
+    warm(cycle, (stored[2], "survived"), (second[1], "survived"), (second[2], "refrozen"))
+    advice = advise(cycle, by=clinician)
+    decide(advice, seen=advice.pk, embryo_pks=[stored[2].pk], reason="She prefers it", by=clinician)
+    save_cycle(stored[0].cycle, {"start_date": days_ago(901)}, version=1, by=clinician)
+
+    erase_patient(giver.clinic_id, reason="Asked", by=None)
+    assert {embryo.pk: embryo.name for embryo in dish_of(cycle)} == {
+        second[1].pk: "2",
+        stored[2].pk: "3",
+        second[2].pk: "3 (listed as 4)",
+    }
+    kept = everything()
+    assert [since in kept, second[0].cycle.start_in_words in kept] == [False, False]
+    assert anothers.cycle.start_in_words in str(Advice.objects.get().inputs)
+    assert Decision.objects.get().summary == "Transfer no. 3 of a linked patient's cycle (3BB)"
 
 
 @pytest.mark.parametrize("erased", ["giver", "recipient"])

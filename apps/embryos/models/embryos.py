@@ -58,6 +58,8 @@ class Embryo(Record):
 
     cycle = models.ForeignKey(Cycle, models.PROTECT, related_name="embryos", db_index=False)
     number = models.PositiveSmallIntegerField()
+    # An erased donor's embryo joins its recipient's cycle. If that has its number already, it is listed under another.
+    straw_number = models.PositiveSmallIntegerField(null=True)
     pgt = models.CharField(max_length=20, choices=PGT_RESULTS, blank=True)  # blank counts as untested
     biopsy_day = models.PositiveSmallIntegerField(null=True)
     storage = models.CharField(max_length=10, choices=Storage, default=Storage.IN_CULTURE)
@@ -68,8 +70,12 @@ class Embryo(Record):
         constraints = [models.UniqueConstraint(fields=["cycle", "number"], name="one_embryo_for_a_number")]
 
     @property
+    def name(self) -> str:
+        return f"{self.straw_number} (listed as {self.number})" if self.straw_number else str(self.number)
+
+    @property
     def audit_name(self) -> str:
-        return f"embryo {self.number}"
+        return f"embryo {self.name}"
 
     @property
     def patient_pk(self) -> int:
@@ -138,7 +144,7 @@ class Embryo(Record):
 
     def name_in(self, cycle: Cycle) -> str:
         """One from another cycle is named with that cycle, since each dish counts from 1."""
-        return str(self.number) if self.cycle_id == cycle.pk else f"{self.number} of {self.cycle.name_in(cycle)}"
+        return self.name if self.cycle_id == cycle.pk else f"{self.name} of {self.cycle.name_in(cycle)}"
 
 
 class Observation(Record):
