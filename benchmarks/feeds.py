@@ -7,6 +7,7 @@ import csv
 import io
 import sys
 import time
+from datetime import date, timedelta
 
 from django.urls import reverse
 
@@ -26,11 +27,14 @@ CHANGES = 200
 
 def nightly_sheet(history, changes):
     rows = list(csv.DictReader(io.StringIO(history.decode("utf-8-sig"))))
-    writer = csv.DictWriter(sheet := io.StringIO(), [*rows[0], "patient_name"])
+    writer = csv.DictWriter(sheet := io.StringIO(), [*rows[0], "patient_name", "date_of_birth"])
     writer.writeheader()
+    births = {}
     for place, row in enumerate(rows):
+        by_her_age = date.fromisoformat(row["start_date"]) - timedelta(days=365.25 * float(row["age"]))
+        born = births.setdefault(row["patient_id"], by_her_age)
         changed = {"afc": 51} if place < changes else {}
-        writer.writerow(row | changed | {"patient_name": f"Simulated {row['patient_id']}"})
+        writer.writerow(row | changed | {"patient_name": f"Simulated {row['patient_id']}", "date_of_birth": born})
     return sheet.getvalue()
 
 
@@ -68,7 +72,11 @@ def main():
 
         history = simulated_file(ROWS)
         first, next_night = nightly_sheet(history, 0), nightly_sheet(history, CHANGES)
-        meanwhile(users, f"A first sheet of {ROWS:,} rows, with names", lambda: drop(folder, "first.csv", first))
+        meanwhile(
+            users,
+            f"A first sheet of {ROWS:,} rows, with names and birth dates",
+            lambda: drop(folder, "first.csv", first),
+        )
         meanwhile(users, f"The next night's, with {CHANGES} changes", lambda: drop(folder, "next.csv", next_night))
 
 

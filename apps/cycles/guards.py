@@ -1,9 +1,10 @@
 """Changes to a patient, or to one of the clinic's own fields, that the cycles do not allow."""
 
 from collections.abc import Collection, Mapping
-from typing import Any
+from datetime import date
+from typing import Any, cast
 
-from django.db.models import F, TextField
+from django.db.models import F, Min, TextField
 from django.db.models.functions import Cast
 from django.dispatch import receiver
 
@@ -21,19 +22,32 @@ from ivf.record.values import plain
 
 @receiver(records.changed, sender=Patient)
 def keep_cycles_possible(record: Patient, before: Mapping[str, Any], **details: Any) -> None:
-    if born := record.date_of_birth:
-        earlier = Measurement.objects.valid().filter(patient=record, date__lt=born).first()
-        if earlier and earlier.date and "date_of_birth" in before:
-            raise Refused(f"She has a result from before that, of {said(earlier.date)}.", "date_of_birth")
+    if record.date_of_birth and "date_of_birth" in before:
+        for objection in objections_to_births({record.pk: record.date_of_birth}).values():
+            raise objection
     for cycle in Cycle.objects.valid().filter(patient=record):
         if record.entered_in_error:
             raise Refused(f"She has cycle {cycle.clinic_id}. Mark her cycles as entered in error first.")
-        if record.date_of_birth and cycle.start_date:
-            age_at_start(cycle.start_date, record.date_of_birth, "date_of_birth")
-        elif cycle.start_date and before.get("date_of_birth"):
+        if cycle.start_date and before.get("date_of_birth") and not record.date_of_birth:
             # The age that was shown stays. The stored one may be from before a correction.
             age = age_on(cycle.start_date, before["date_of_birth"])
             Cycle.objects.filter(pk=cycle.pk).update(age=age, version=F("version") + 1)
+
+
+def objections_to_births(born: Mapping[int, date]) -> dict[int, Refused]:
+    """By patient, why her cycles or her results rule out this date of birth."""
+    objections = {}
+    dated = Cycle.objects.valid().filter(patient__in=born, start_date__isnull=False)
+    for patient, start in dated.values_list("patient", "start_date"):
+        try:
+            age_at_start(cast(date, start), born[patient], "date_of_birth")
+        except Refused as refusal:
+            objections[patient] = refusal
+    results = Measurement.objects.valid().filter(patient__in=born, date__isnull=False)
+    for patient, first in results.values_list("patient").annotate(Min("date")):
+        if first < born[patient]:
+            objections[patient] = Refused(f"She has a result from before that, of {said(first)}.", "date_of_birth")
+    return objections
 
 
 @receiver(records.changed, sender=Cycle)

@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from django.db.models import Max
+from django.db.models import Max, Q
 
 from apps.clinic import records
 from apps.clinic.models import Policy, User
 from apps.clinic.pages import digest
+from apps.clinic.sources import Source
 from apps.cycles.models import Cycle
 from apps.embryos.models import Embryo, Observation
 from ivf.errors import Refused, Stale
@@ -33,8 +34,9 @@ def dish_of(cycle: Cycle) -> list[Embryo]:
 
 
 def removed_from(cycle: Cycle) -> list[Embryo]:
-    """Those that can be brought back."""
-    return list(Embryo.objects.filter(cycle=cycle, entered_in_error=REMOVED).in_full())
+    """Those that can be brought back, under the numbers that they have in the laboratory."""
+    with_a_sheet = Q(entered_in_error=Embryo.UNDONE, source=Source.FEED)
+    return list(Embryo.objects.filter(Q(entered_in_error=REMOVED) | with_a_sheet, cycle=cycle).in_full())
 
 
 def next_number(cycle: Cycle) -> int:

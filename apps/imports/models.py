@@ -3,6 +3,7 @@ from typing import Self
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models
 from django.db.models.functions import Now
+from django.dispatch import Signal
 from django.urls import reverse
 from django.utils import timezone
 
@@ -10,8 +11,10 @@ from apps.clinic.models import Record, User
 from apps.cycles.models import Cycle
 from apps.jobs.models import Job
 
-UNDONE = "Its import was undone"  # why a record counts as entered in error
+UNDONE = Record.UNDONE  # why a record counts as entered in error
 HIDDEN = Record.NOT_YET
+
+taken_back = Signal()  # with `source`, in the transaction that undoes an import
 
 
 class ImportQuerySet(models.QuerySet["Import"]):
@@ -50,6 +53,7 @@ class Import(models.Model):
     changes = models.JSONField(default=list)  # to cycles that were here before
     row_ids = models.JSONField(default=dict)  # the patient and cycle ID of each row that is in those lists
     journal = models.JSONField(null=True, encoder=DjangoJSONEncoder)
+    sequel_events = models.JSONField(default=list)  # of what the inbox went on to file, as runs of their numbers
 
     undone_at = models.DateTimeField(null=True)
 

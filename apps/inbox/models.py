@@ -37,6 +37,9 @@ class Kind(models.TextChoices):
     UNREAD = "unread", "Message or file"
 
 
+PARTS_OF_A_SHEET = (Kind.ROW, Kind.DISPUTED, Kind.DISH)
+
+
 class Status(models.TextChoices):
     NEW = "new", "Being filed"
     FILED = "filed"
@@ -107,7 +110,7 @@ class Item(models.Model):
     file = models.FileField(blank=True)  # of a cine or a sheet, until it is filed
     file_name = models.CharField(max_length=255, blank=True)  # of a sheet
     code = models.ForeignKey("LabCode", models.PROTECT, null=True, related_name="items")
-    source = models.ForeignKey(Import, models.PROTECT, null=True, related_name="+")  # that took a sheet in
+    source = models.ForeignKey(Import, models.PROTECT, null=True, related_name="+")  # that took its sheet in
 
     # Whom it names, and whose it was found to be.
     ids = models.JSONField(default=list)

@@ -8,7 +8,7 @@ from apps.imports.mapping.visits import MEASURED
 from apps.inbox.actions import ANSWERS
 from apps.inbox.filing.measurements import values_of
 from apps.inbox.filing.places import ThatVisit
-from apps.inbox.models import Hold, Item, Kind, Status
+from apps.inbox.models import PARTS_OF_A_SHEET, Hold, Item, Kind, Status
 from apps.inbox.reading.analytes import ANALYTES
 from apps.inbox.reading.statements import Cine, Dish, Disputed, LabResult, Scan, SheetRow, Stage, Statement
 from ivf.record.dates import said
@@ -27,8 +27,7 @@ class Line(NamedTuple):
 
     @property
     def may_be_anothers(self) -> bool:
-        is_of_a_sheet = self.item.kind in (Kind.ROW, Kind.DISPUTED, Kind.DISH)
-        return self.item.hold in (Hold.UNKNOWN_PATIENT, Hold.IDENTITY) and not is_of_a_sheet
+        return self.item.hold in (Hold.UNKNOWN_PATIENT, Hold.IDENTITY) and self.item.kind not in PARTS_OF_A_SHEET
 
     @property
     def is_hers(self) -> bool:

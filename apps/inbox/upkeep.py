@@ -1,4 +1,4 @@
-"""What the workers do for the inbox every few minutes, whether or not a feed is on."""
+"""Clearing the inbox of what is no longer needed, whether or not a feed is on."""
 
 from datetime import timedelta
 
@@ -7,11 +7,19 @@ from django.dispatch import receiver
 from django.utils import timezone
 
 from apps.clinic import files
-from apps.inbox.models import Item, Kind, Status
+from apps.imports.models import Import, taken_back
+from apps.inbox.models import PARTS_OF_A_SHEET, Item, Kind, Status
 from apps.jobs.upkeep import tidying
 from ivfclinic.plumbing.turns import clinical_write
 
 UNUSED_KEPT_FOR = timedelta(days=90)
+
+
+@receiver(taken_back)
+def forget_its_parts(source: Import, **details: object) -> None:
+    """So that the next sheet is compared with the one before this."""
+    Item.objects.filter(source=source, kind__in=PARTS_OF_A_SHEET).delete()
+    Item.objects.filter(source=source).update(status=Status.UNCHANGED, reason="Its import was undone.")
 
 
 @receiver(tidying)

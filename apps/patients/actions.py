@@ -13,12 +13,12 @@ from ivfclinic.plumbing.turns import clinical_write
 
 @clinical_write()
 def register_patient(values: Mapping[str, Any], *, by: User | None) -> Patient:
-    return records.create(Patient(**_checked(values, Patient())), by=by)
+    return records.create(Patient(**checked(values, Patient())), by=by)
 
 
 @clinical_write()
 def update_patient(patient: Patient, values: Mapping[str, Any], *, version: int, by: User | None) -> Patient:
-    return records.change(patient, _checked(values, patient), version=version, by=by)
+    return records.change(patient, checked(values, patient), version=version, by=by)
 
 
 @clinical_write()
@@ -40,7 +40,8 @@ def require_in_use(patient: Patient) -> None:
         raise Refused("This patient's record has just been erased, or marked as entered in error.")
 
 
-def _checked(values: Mapping[str, Any], patient: Patient) -> dict[str, Any]:
+def checked(values: Mapping[str, Any], patient: Patient) -> dict[str, Any]:
+    """The columns to write for these values."""
     values, clinic_id = dict(values), values.get("clinic_id", patient.clinic_id)
     if clinic_id != patient.clinic_id:
         if other := Patient.objects.with_id(clinic_id).exclude(pk=patient.pk).first():

@@ -11,6 +11,8 @@ from ivf.record.values import id_key
 
 def folded(text: str) -> str:
     """Without case or accents, so that "muller" finds Müller."""
+    if text.isascii():
+        return text.lower()
     return "".join(c for c in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(c))
 
 

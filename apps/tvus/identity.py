@@ -38,7 +38,11 @@ def _born_alike(born: date | None, patient: Patient) -> bool | None:
 
 def _named_alike(name: str, patient: Patient) -> bool | None:
     """In any order, and with or without middle names. One word in common proves nothing."""
-    shorter, longer = sorted((set(re.findall(r"\w+", folded(each))) for each in (name, patient.name)), key=len)
+    shorter, longer = sorted(map(_words, (name, patient.name)), key=len)
     if not shorter <= longer:
         return False
     return True if len(shorter) > 1 or (shorter and shorter == longer) else None
+
+
+def _words(name: str) -> set[str]:
+    return set(re.findall(r"\w+", folded(name)))

@@ -8,6 +8,9 @@ from contextlib import contextmanager, suppress
 from tests.building import days_ago
 from tests.inbox.sending import dcmtk, exchange, oru, report
 from tests.servers import free_port, wait_for
+from tests.tvus.files import jpeg_dicom, scan_pictures
+
+JPEG = ["--propose-jpeg8"]
 
 
 def turn_on(clinic):
@@ -39,8 +42,8 @@ def send_messages(port, unsent, halfway=None):
                 halfway.set()
 
 
-def send_reports(port, unsent):
-    while unsent and "Store Response (Success)" in dcmtk("storescu", port, unsent[0]).stderr:
+def send_objects(port, unsent):
+    while unsent and "Store Response (Success)" in dcmtk("storescu", port, unsent[0], options=JPEG).stderr:
         del unsent[0]
 
 
@@ -51,20 +54,23 @@ def feeds(clinic, port):
         yield
 
 
-def kill_midway(clinic, messages, reports):
-    """Returns how many results and visits there are at the end."""
+def kill_midway(clinic, messages, reports, cines):
+    """Returns how many results, visits and cines there are at the end. With no worker, cines stay in the inbox."""
     hl7_port, dicom_port, _ = turn_on(clinic)
     add_patients(clinic, max(messages, reports))
     unsent = [oru(f"P{number}", ago=30) for number in range(messages)]
     files = [clinic.folder / f"{number}.dcm" for number in range(reports)]
     for number, path in enumerate(files):
         path.write_bytes(report(patient=f"P{number}"))
+    for number in range(cines):
+        named = {"PatientID": f"P{number}", "StudyDate": f"{days_ago(0):%Y%m%d}"}
+        files.insert(2 * number, jpeg_dicom(clinic.folder / f"cine-{number}.dcm", scan_pictures(), **named))
     for is_killed in (True, False):
         with ThreadPoolExecutor() as senders, feeds(clinic, dicom_port):
             halfway = threading.Event()
             sending = (
                 senders.submit(send_messages, hl7_port, unsent, halfway),
-                senders.submit(send_reports, dicom_port, files),
+                senders.submit(send_objects, dicom_port, files),
             )
             if is_killed:
                 assert halfway.wait(600)
@@ -72,4 +78,5 @@ def kill_midway(clinic, messages, reports):
                 for each in sending:
                     each.result()
     assert (unsent, files) == ([], [])
-    return tuple(clinic.query(f"SELECT count(*) FROM cycles_{table}")[0][0] for table in ("measurement", "visit"))
+    kept = ("cycles_measurement", "cycles_visit", "inbox_item WHERE kind = 'cine'")
+    return tuple(clinic.query(f"SELECT count(*) FROM {rows}")[0][0] for rows in kept)

@@ -12,9 +12,12 @@ from django.db import OperationalError
 from pydicom import uid
 
 from apps.cycles.models import Measurement, Visit
-from apps.inbox.backlog import catch_up
+from apps.inbox.backlog import catch_up, reading_job
 from apps.inbox.feeds import laboratory, scanner
+from apps.inbox.filing import attempts
 from apps.inbox.reading.messages import MOST_BYTES
+from apps.inbox.receiving import receive_object
+from apps.jobs.actions import silently
 from apps.tvus.models import Recording
 from ivfclinic import environment
 from ivfclinic.environment import Feeds
@@ -147,7 +150,28 @@ def test_an_object_over_the_limit_is_cut_off_while_it_comes(dicom_port, cycle, t
     assert "Echo Response (Success)" in dcmtk("echoscu", dicom_port).stderr
 
 
+@pytest.mark.parametrize("step", ["keep_recording", "save"])
+def test_a_worker_that_dies_over_a_cine_loses_and_doubles_nothing(cycle, store, tmp_path, monkeypatch, step):
+    cine = jpeg_dicom(tmp_path / "cine", scan_pictures(), PatientID="P1", StudyDate=f"{days_ago(0):%Y%m%d}")
+    receive_object(cine, "scanner")
+
+    done = getattr(attempts, step)
+
+    def die_after(*arguments, **options):
+        done(*arguments, **options)
+        raise SystemExit
+
+    monkeypatch.setattr(attempts, step, die_after)
+    with pytest.raises(SystemExit):
+        reading_job(None, silently, "cine")
+    monkeypatch.setattr(attempts, step, done)
+    assert not Recording.objects.exists()
+    reading_job(None, silently, "cine")
+    assert Recording.objects.get().file.read() == cine.read_bytes()
+    assert len(store()) == 2  # with its first frame
+
+
 @needs_dcmtk
 @pytest.mark.long
 def test_a_killed_listener_loses_and_doubles_nothing_that_was_acknowledged(clinic):
-    assert kill_midway(clinic.migrated(), messages=30, reports=2) == (30, 2)
+    assert kill_midway(clinic.migrated(), messages=30, reports=2, cines=1) == (30, 2, 1)

@@ -3,20 +3,23 @@ from datetime import date
 from django.urls import reverse
 
 from apps.clinic.files import remove_loose
-from apps.clinic.models import Policy
+from apps.clinic.models import AuditEvent, Policy
 from apps.cycles.actions import save_cycle
 from apps.cycles.models import Cycle, Dose, Visit
 from apps.cycles.visits import save_dose, save_visit
+from apps.embryos.actions import record_transfer
 from apps.embryos.dish import Entry, dish_of, dish_version, save_dish
 from apps.embryos.models import Outcome, Transfer
 from apps.imports.actions import start_job
+from apps.imports.models import Import
+from apps.imports.saving.undoing import obstacle, undo_import
 from apps.inbox import actions
 from apps.inbox.backlog import catch_up
 from apps.inbox.models import Item
 from apps.inbox.presenters import line_of
-from apps.patients.models import Patient
+from apps.patients.models import Link, Patient
 from apps.privacy.erasing import erase_patient
-from tests.building import days_ago
+from tests.building import days_ago, make_cycle, make_patient
 
 
 def export(**cells):
@@ -102,6 +105,65 @@ def test_a_row_of_another_name_or_birth_date_is_left_out_until_it_is_confirmed(t
 
 def test_her_name_and_birth_date_under_a_new_id_make_no_second_patient(take_in, anna):
     assert (take_in(export(patient_id="P11")), Patient.objects.count()) == ("waiting", 1)
+
+
+def test_nor_do_they_under_two_new_ids_of_one_sheet(take_in, db):
+    second, double = (
+        export(**ids).partition("\n")[2] for ids in ({"cycle_id": "C2"}, {"patient_id": "P2", "cycle_id": "C3"})
+    )
+    assert (take_in(export() + second + double), Patient.objects.count(), Cycle.objects.count()) == ("waiting", 1, 2)
+
+
+def test_names_are_filed_together_under_the_rules_of_the_form(take_in, db, django_assert_max_num_queries):
+    def sheet(numbers):
+        rows = "".join(f"P{n},C{n},Zoë Number{n},1990-03-14,{days_ago(30)}\n" for n in numbers)
+        return f"patient_id,cycle_id,patient_name,date_of_birth,start_date\n{rows}"
+
+    make_cycle(make_patient(clinic_id="P0", name="", date_of_birth=None), start_date=date(1999, 1, 1))
+    with django_assert_max_num_queries(200):
+        assert take_in(sheet(range(300))) == "filed"
+    assert Patient.objects.matching("zoe").filter(date_of_birth=date(1990, 3, 14)).count() == 299
+    assert Patient.objects.values_list("name", "date_of_birth").get(clinic_id="P0") == ("", None)
+    assert AuditEvent.objects.get(action="patient.changed", patient__clinic_id="P7").after["name"] == "Zoë Number7"
+
+
+def undo_the_last():
+    undo_import(Import.objects.published().filter(journal__isnull=False).latest("revision"), by=None)
+
+
+def test_sheets_with_names_embryos_and_a_transfer_are_undone_in_turn_and_can_come_again(take_in, db):
+    her = make_patient(clinic_id="P1", name="", date_of_birth=None)
+    make_cycle(her, clinic_id="C1", start_date=days_ago(30), age=36)
+    day_3 = export(dish_day=3, dish_grades="8C1+8C2")
+    day_5 = export(
+        dish_day=5,
+        dish_grades="4AA+3BB+3BC",
+        dish_states="transferred+frozen+frozen",
+        transferred_numbers=1,
+        transfer_date=days_ago(12),
+    )
+    assert [take_in(day_3), take_in(day_5)] == ["filed", "filed"]
+    whole = dish()
+    undo_the_last()
+    assert (dish(), Transfer.objects.valid().count()) == ([("8C1", "In culture"), ("8C2", "In culture")], 0)
+    undo_the_last()
+    assert (dish(), Patient.objects.values_list("name", "folded_name", "date_of_birth").get()) == ([], ("", "", None))
+
+    assert [take_in(day_3), take_in(day_5)] == ["filed", "filed"]
+    assert (dish(), Patient.objects.get().name) == (whole, "Anna Muller")
+    assert [embryo.number for embryo in dish_of(Cycle.objects.get())] == [1, 2, 3]
+
+
+def test_a_sheet_is_not_undone_from_under_later_work(take_in, embryologist):
+    take_in(export(dish_day=5, dish_grades="4AA+3BB", dish_states="frozen"))
+    source, cycle = Import.objects.get(), Cycle.objects.get()
+    recipient = make_cycle(make_patient(clinic_id="R"), cycle_type="frozen", egg_source="donor")
+    Link.objects.create(patient=recipient.patient, other=cycle.patient, role="donor")
+    assert obstacle(source) == ""
+    record_transfer(recipient, [dish_of(cycle)[1].pk], on=days_ago(0), by=embryologist)
+    assert "transferred to patient R" in obstacle(source)
+    save_dish(cycle, [Entry(1, {5: "4AB"}, storage="frozen")], version=dish_version(dish_of(cycle)), by=embryologist)
+    assert "changed in the app" in obstacle(source)
 
 
 def test_a_rejected_row_waits_until_a_later_sheet_puts_it_right(take_in):

@@ -1,6 +1,7 @@
 """What an import wrote, kept so that it can be taken back."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -40,9 +41,25 @@ class Journal:
         keys = [key for key in rows if key not in made]
         for first in range(0, len(keys), AT_ONCE):
             for old in model._default_manager.filter(pk__in=keys[first : first + AT_ONCE]).values("pk", *names):
-                earlier = {name: old[name] for name in rows[old["pk"]]}
-                self.overwritten.setdefault(model._meta.label, {})[str(old["pk"])] = earlier
+                self._keep(model, old["pk"], {name: old[name] for name in rows[old["pk"]]})
         bulk.update(model, rows)
+
+    @contextmanager
+    def watching(self, rows: QuerySet[Any]) -> Iterator[None]:
+        """Notes what the block's own actions add to these rows, or change in them."""
+        model, key = rows.model, rows.model._meta.pk.attname
+        before = {row[key]: row for row in rows.values()}
+        yield
+        for row in rows.order_by("pk").values():
+            if (old := before.get(row[key])) is None:
+                _extend(self.inserted.setdefault(model._meta.label, []), [row[key]])
+            elif earlier := {name: old[name] for name in row if name != "version" and old[name] != row[name]}:
+                self._keep(model, row[key], earlier)
+
+    def _keep(self, model: type[Model], key: int, earlier: dict[str, Any]) -> None:
+        """Of two earlier values, the first."""
+        kept = self.overwritten.setdefault(model._meta.label, {})
+        kept[str(key)] = earlier | kept.get(str(key), {})
 
     def delete(self, rows: QuerySet[Any]) -> None:
         if found := list(rows.values()):
@@ -50,7 +67,7 @@ class Journal:
             rows.delete()
 
     def concern(self, patients: Iterable[int]) -> None:
-        _extend(self.patients, sorted(set(patients)))
+        _extend(self.patients, sorted(set(patients) - keys_in(self.patients)))
 
     def include(self, later: "Journal") -> None:
         for label, runs in later.inserted.items():

@@ -4,10 +4,11 @@ from django.utils import timezone
 
 from apps.clinic import audit
 from apps.clinic.models import AuditEvent, User
+from apps.clinic.sources import Source
 from apps.cycles.models import Cycle
-from apps.embryos.models import EggWarming
+from apps.embryos.models import EggWarming, Embryo, Placement
 from apps.imports.checking.visit_cycles import BY_A_FILE
-from apps.imports.models import Import
+from apps.imports.models import Import, taken_back
 from apps.imports.saving.journal import Journal, keys_in
 from apps.imports.saving.visits import ADDED
 from apps.learning.models import UndoneImport
@@ -42,7 +43,9 @@ def obstacle(source: Import) -> str:
             )
             return f"A later import, {later.file_name}, has some of the same patients. {way_out}."
     edits = AuditEvent.objects.filter(pk__gt=revision, kind=AuditEvent.Kind.CHANGE).exclude(action__in=BY_IMPORTS)
-    if edited := patients.intersection(edits.values_list("patient", flat=True)):
+    sequels = Import.objects.filter(revision__gte=revision).values_list("sequel_events", flat=True)
+    by_sheets = keys_in([run for runs in sequels for run in runs])
+    if edited := patients & {patient for pk, patient in edits.values_list("pk", "patient") if pk not in by_sheets}:
         return f"The records of {_some(edited)} have been changed in the app since."
     cycles = journal.made(Cycle)
     links = Cycle.objects.valid().filter(source_cycle__isnull=False).values_list("patient", "source_cycle")
@@ -51,6 +54,10 @@ def obstacle(source: Import) -> str:
     used = EggWarming.objects.valid().filter(cycle__isnull=False).values_list("cycle__patient", "lot")
     if others := {patient for patient, lot in used if lot in cycles}:
         return f"Eggs of one of its cycles have since been warmed for {_some(others)}."
+    embryos, placed = journal.made(Embryo), Placement.objects.filter(embryo__source=Source.FEED)
+    placements = placed.values_list("transfer__cycle__patient", "embryo")
+    if others := {patient for patient, embryo in placements if embryo in embryos} - patients:
+        return f"One of its embryos has since been transferred to {_some(others)}."
     for question in QUESTIONS.values():
         if (version := active_version(question)) and version.revision >= revision:
             return f"{version.name} was trained on its rows and is in use. Roll back on the Models page first."
@@ -64,6 +71,7 @@ def undo_import(source: Import, *, by: User | None) -> None:
         raise Refused(f"This import cannot be undone. {reason}")
     journal = Journal(**source.journal)
     journal.take_back()
+    taken_back.send(Import, source=source)
     Import.objects.filter(pk=source.pk).update(undone_at=timezone.now(), journal=None)
 
     event = {"kind": AuditEvent.Kind.CHANGE.value, "action": CHANGE_UNDONE, "by_id": by.pk if by else None}

@@ -95,7 +95,9 @@ def file_dish(item: Item, by: User | None) -> bool:
     if dish.embryos and any(embryo.source == Source.FILE for embryo in stored):
         raise Refused("Its transfer came in without transferred_numbers, so the dish cannot be told apart from it.")
     by_number = {embryo.number: embryo for embryo in stored}
-    used = set(cycle.embryos.values_list("number", flat=True))
+    used = set(
+        cycle.embryos.exclude(entered_in_error=Embryo.UNDONE, source=Source.FEED).values_list("number", flat=True)
+    )
     entries, clashes = [], []
     if dish.embryos and len(dish.embryos) < len(last):
         clashes.append(f"The last sheet had {len(last)} embryos and this has fewer, so their numbers may have moved.")

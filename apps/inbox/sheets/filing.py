@@ -2,16 +2,17 @@
 
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import TypeVar
 from uuid import uuid4
 
 import msgspec
 from django.core.files.storage import default_storage
+from django.db.models import Model
 
 from apps.clinic.models import Policy
-from apps.clinic.sources import Source, through
+from apps.embryos.models import Embryo, Observation, Outcome, Placement, Transfer
 from apps.imports.actions import import_history
 from apps.imports.asking.proposing import saved_for
 from apps.imports.checking.reports import Report
@@ -21,15 +22,15 @@ from apps.imports.mapping.sheet import Sheet, open_sheet
 from apps.imports.mapping.visits import holds_visits, visit_field_named
 from apps.imports.models import Import
 from apps.imports.saving.drafts import PAUSE_SECONDS
+from apps.imports.saving.journal import Journal
+from apps.imports.saving.sequels import sequel
 from apps.inbox.filing.attempts import attempt, conclude, is_still_new, save, stopping_short
 from apps.inbox.filing.questions import HasNoUse, Waits
 from apps.inbox.keeping import fingerprint, new_item
-from apps.inbox.models import Hold, Item, Kind, Status
-from apps.inbox.reading.statements import Who
+from apps.inbox.models import PARTS_OF_A_SHEET, Hold, Item, Kind, Status
+from apps.inbox.sheets import names
 from apps.inbox.sheets.following import Following, Part, scope
 from apps.jobs.actions import Progress, silently
-from apps.patients.actions import update_patient
-from apps.patients.models import Patient
 from ivf.errors import Refused
 from ivf.record.values import code_of, quote
 from ivfclinic.plumbing.turns import clinical_write
@@ -39,6 +40,14 @@ Done = TypeVar("Done")
 
 TURN_SECONDS = 0.15  # for which others may be kept from saving
 MOST_NEW_ROWS = 200  # to wait for a person. The others are in the import's report
+# The tables that filing a dish writes, each with its path to the cycle.
+OF_A_DISH: dict[type[Model], str] = {
+    Embryo: "cycle",
+    Observation: "embryo__cycle",
+    Transfer: "cycle",
+    Placement: "transfer__cycle",
+    Outcome: "transfer__cycle",
+}
 
 
 def attempt_sheet(item: Item, progress: Progress = silently) -> None:
@@ -84,11 +93,12 @@ def _import(item: Item, mapping: Mapping, progress: Progress) -> None:
             report = import_history(file, source, progress, following)
         except Refused as refusal:
             raise Waits(Hold.UNMAPPED, str(refusal)) from None
-    with through(Source.FEED):
-        names = _in_turns(list(following.introduced.values()), _introduce)
-    parts = file_parts(item, [part for row in following.parts.values() for part in row], following.scopes)
     item.source = source
-    _finish(item, report, [*parts, *(Status.FILED for has_changed in names if has_changed)])
+    named = list(following.introduced.values())
+    batches = [named[first : first + names.AT_ONCE] for first in range(0, len(named), names.AT_ONCE)]
+    introduced = sum(_in_turns(source, batches, names.introduce))
+    statuses = _file_parts(item, source, following)
+    _finish(item, report, [*statuses, Status.FILED] if introduced else statuses)
 
 
 def _finish(item: Item, report: Report, parts: Sequence[str]) -> None:
@@ -101,32 +111,24 @@ def _finish(item: Item, report: Report, parts: Sequence[str]) -> None:
         item.reason += f" Waiting in the inbox: {waiting:,}."
 
 
-def _introduce(who: Who) -> bool:
-    """Only what her record lacks."""
-    if patient := Patient.objects.valid().filter(clinic_id=who.ids[0]).first():
-        values = {"name": patient.name or who.name, "date_of_birth": patient.date_of_birth or who.born}
-        with suppress(Refused):  # a birth date that her cycles rule out
-            return bool(update_patient(patient, values, version=patient.version, by=None))
-    return False
-
-
-def file_parts(sheet: Item, parts: Sequence[Part], scopes: set[tuple[str, str]]) -> list[str]:
+def _file_parts(sheet: Item, source: Import, following: Following) -> list[str]:
     """Returns the status of each. What this sheet no longer says of its cycles stops waiting."""
-    items = {item.key: item for item in (_item_of(sheet, part) for part in parts)}
-    standing = Item.objects.filter(kind__in=[Kind.ROW, Kind.DISPUTED, Kind.DISH], is_superseded=False)
-    earlier = {item.key: item for item in standing if _scope_of(item) in scopes}
+    parts = (_item_of(sheet, part) for row in following.parts.values() for part in row)
+    items = {item.key: item for item in parts}
+    standing = Item.objects.filter(kind__in=PARTS_OF_A_SHEET, is_superseded=False)
+    earlier = {item.key: item for item in standing if _scope_of(item) in following.scopes}
     gone = [item.pk for key, item in earlier.items() if key not in items and item.kind != Kind.DISH]
-    _in_turns(gone, _supersede)
+    _in_turns(source, gone, lambda pk, _: _supersede(pk))
 
     same = {key for key, old in earlier.items() if key in items and _says_the_same(old, items[key])}
     new = [item for key, item in items.items() if key not in same]
     rows = [item for item in new if item.kind == Kind.ROW][:MOST_NEW_ROWS]
-    statuses = _in_turns([item for item in new if item.kind != Kind.ROW] + rows, _file_part)
+    statuses = _in_turns(source, [item for item in new if item.kind != Kind.ROW] + rows, _file_part)
     return statuses + [Status.WAITING for key in same if earlier[key].status == Status.WAITING]
 
 
 def _item_of(sheet: Item, part: Part) -> Item:
-    item = new_item(sheet.door, part.kind, part.who, part.content)
+    item = new_item(sheet.door, part.kind, part.who, part.content, source=sheet.source)
     item.key = fingerprint(part.kind, _scope_of(item), item.content.get("field"))
     item.digest = uuid4().hex  # a value may come back after another, so only the latest counts as a repeat
     return item
@@ -140,12 +142,19 @@ def _says_the_same(old: Item, new: Item) -> bool:
     return old.who == new.who and old.content == msgspec.json.decode(msgspec.json.encode(new.content))
 
 
-def _file_part(item: Item) -> str:
-    if earlier := Item.objects.filter(key=item.key, is_superseded=False).first():
+def _file_part(item: Item, journal: Journal) -> str:
+    if earlier := Item.objects.filter(key=item.key).order_by("pk").last():
         item.filing = earlier.filing
         _supersede(earlier.pk)
     item.save()
-    attempt(item)
+    with ExitStack() as watched:
+        if item.kind == Kind.DISH:
+            for model, cycle in OF_A_DISH.items():
+                rows = model._default_manager.filter(**{f"{cycle}__clinic_id": item.content["cycle_id"]})
+                watched.enter_context(journal.watching(rows))
+        attempt(item)
+    if item.status == Status.FILED and item.patient_id:
+        journal.concern([item.patient_id])
     return Status.UNCHANGED if item.status == Status.REFUSED else item.status
 
 
@@ -154,14 +163,14 @@ def _supersede(pk: int) -> None:
     Item.objects.filter(pk=pk).update(is_superseded=True)
 
 
-def _in_turns(many: Sequence[Each], write: Callable[[Each], Done]) -> list[Done]:
+def _in_turns(source: Import, many: Sequence[Each], write: Callable[[Each, Journal], Done]) -> list[Done]:
     """In short transactions, with a pause between them in which others can save."""
     done: list[Done] = []
     while len(done) < len(many):
         if done:
             time.sleep(PAUSE_SECONDS)
-        with clinical_write():
+        with sequel(source) as journal:
             until = time.monotonic() + TURN_SECONDS
             while len(done) < len(many) and time.monotonic() < until:
-                done.append(write(many[len(done)]))
+                done.append(write(many[len(done)], journal))
     return done

@@ -18,7 +18,7 @@ from apps.inbox.models import Kind
 from apps.inbox.reading.statements import Dish, Disputed, SheetRow, Who
 from apps.inbox.sheets import dishes
 from apps.patients.models import Patient
-from apps.tvus.identity import contradicts, has_her_name_and_birth_date
+from apps.tvus.identity import contradicts, has_her_name_and_birth_date, same_id
 from ivf.errors import Refused
 from ivf.record.catalogue import OUTCOME_FIELDS, TRANSFER_FIELDS
 from ivf.record.checks import Severity
@@ -48,13 +48,14 @@ class Following:
 
     def prepare(self, lines: Sequence[Line]) -> None:
         first: dict[str, Who] = {}
+        newcomers: dict[date, list[Patient]] = defaultdict(list)  # by date of birth
         for batch in in_batches([line for line in lines if line.beside and "patient_id" in line.row]):
             keys = {id_key(line.row["patient_id"]) for line in batch}
             known = {patient.id_key: patient for patient in Patient.objects.valid().filter(id_key__in=keys)}
             for line in batch:
                 who = who_of(line)
                 self._check(line, who, known.get(id_key(who.ids[0])), first.setdefault(who.ids[0], who))
-            _reject_doubles([line for line in batch if id_key(line.row["patient_id"]) not in known])
+            _reject_doubles([line for line in batch if id_key(line.row["patient_id"]) not in known], newcomers)
         for batch in in_batches([line for line in lines if line.beside and "transferred_numbers" in line.beside]):
             self._hold_back_transfers(batch)
 
@@ -126,17 +127,21 @@ class Following:
                 yield Part(Kind.ROW, who, SheetRow(cycle_id, f"Its embryos were not read. {refusal}"))
 
 
-def _reject_doubles(of_new_patients: Sequence[Line]) -> None:
-    """Under a second ID she would have no history, and so no alerts."""
-    named = [(line, who) for line in of_new_patients if (who := who_of(line)).name and who.born]
-    born_on = defaultdict(list)
-    for patient in Patient.objects.valid().filter(date_of_birth__in={who.born for _, who in named}):
-        born_on[patient.date_of_birth].append(patient)
-    for line, who in named:
-        for other in born_on[who.born]:
-            if has_her_name_and_birth_date(who.name, who.born, other):
-                reason = f"Patient {other.clinic_id} has the same name and date of birth."
-                line.reject("patient_id", f"{reason} If this is someone else, register her.")
+def _reject_doubles(of_new_patients: Sequence[Line], newcomers: dict[date, list[Patient]]) -> None:
+    """Under a second ID she would have no history, and so no alerts. `newcomers` gains those who are let in."""
+    named = [(line, who, who.born) for line in of_new_patients if (who := who_of(line)).name and who.born]
+    registered = defaultdict(list)
+    for patient in Patient.objects.valid().filter(date_of_birth__in={born for _, _, born in named}):
+        registered[patient.date_of_birth].append(patient)
+    for line, who, born in named:
+        alike = (
+            each for each in registered[born] + newcomers[born] if has_her_name_and_birth_date(who.name, born, each)
+        )
+        if not (other := next(alike, None)):
+            newcomers[born].append(Patient(clinic_id=who.ids[0], name=who.name, date_of_birth=born))
+        elif not same_id(other.clinic_id, who.ids[0]):
+            reason = f"Patient {other.clinic_id} has the same name and date of birth."
+            line.reject("patient_id", f"{reason} If this is someone else, register her.")
 
 
 def _disputed(line: Line) -> list[str]:

@@ -1,0 +1,44 @@
+"""A sheet's names and birth dates fill what patients' records lack. A first sheet has thousands."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from apps.clinic import audit, revisions
+from apps.clinic.models import AuditEvent
+from apps.cycles.guards import objections_to_births
+from apps.imports.saving.journal import Journal
+from apps.inbox.reading.statements import Who
+from apps.patients.actions import checked
+from apps.patients.models import Patient
+from ivf.errors import Refused
+from ivfclinic.plumbing import bulk
+
+AT_ONCE = 500
+
+
+def introduce(named: Sequence[Who], journal: Journal) -> int:
+    """Returns how many records changed. Where a birth date cannot be hers, the name beside it is not trusted."""
+    by_id = {who.ids[0]: who for who in named}
+    changes: dict[Patient, bulk.Values] = {}
+    for patient in Patient.objects.valid().filter(clinic_id__in=by_id):
+        who = by_id[patient.clinic_id]
+        values = {"name": patient.name or who.name, "date_of_birth": patient.date_of_birth or who.born}
+        if news := audit.differences(patient, values)[1]:
+            with suppress(Refused):
+                changes[patient] = checked(news, patient)
+    births = {patient.pk: new["date_of_birth"] for patient, new in changes.items() if "date_of_birth" in new}
+    ruled_out = objections_to_births(births)
+    changes = {patient: new for patient, new in changes.items() if patient.pk not in ruled_out}
+    if changes:
+        rows = {patient.pk: new for patient, new in changes.items()}
+        journal.update(Patient, rows)
+        journal.concern(rows)
+        events = bulk.insert(AuditEvent, [_event(patient, new) for patient, new in changes.items()])
+        revisions.advance(rows, events[-1])
+    return len(changes)
+
+
+def _event(patient: Patient, values: bulk.Values) -> bulk.Values:
+    before, after = audit.differences(patient, values)
+    named = {"action": "patient.changed", "subject": audit.subject_name(Patient, patient.pk), "patient_id": patient.pk}
+    return {"kind": AuditEvent.Kind.CHANGE.value, "before": before, "after": after, **named}
