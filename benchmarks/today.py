@@ -15,7 +15,7 @@ from apps.clinic.models import User
 from apps.clinic.policy import revise_policy
 from apps.cycles.actions import save_cycle
 from apps.cycles.models import Cycle
-from apps.dashboard.open_cycles import entries, followed
+from apps.dashboard.open_cycles import entries
 from apps.demo.morning import Morning
 from apps.imports.actions import import_history
 from apps.imports.models import Import
@@ -29,7 +29,7 @@ def main(size=60_000, under_way=150):
     new_clinic()
     import_history(BytesIO(simulated_file(size)), Import(file_name="history.csv"))
     morning = Morning(timezone.localdate())
-    while len(entries(followed(), morning.today)) < under_way:
+    while len(entries(morning.today)) < under_way:
         morning.add()
     client = Client(SERVER_NAME="localhost")
     client.force_login(User.objects.create(username="all", is_clinician=True, is_embryologist=True, is_nurse=True))
@@ -43,7 +43,7 @@ def main(size=60_000, under_way=150):
         cycle = Cycle.objects.get(pk=next(in_turn).pk)
         save_cycle(cycle, {"infertility_years": 2}, version=cycle.version, by=None)
 
-    listed = entries(followed(), morning.today)
+    listed = entries(morning.today)
     in_turn, taken = itertools.cycle(listed), []
     for _ in range(WARM_UP + TIMES):
         change_one()

@@ -14,7 +14,9 @@ from ivf.record.alerts import Thresholds
 from ivf.record.catalogue import FIELDS, Catalogue, Field, Moment
 from ivf.record.own import own_key
 from ivf.record.values import Choice, Number, YesNo
+from ivfclinic.plumbing import statements
 from ivfclinic.plumbing.once import once_a_page
+from ivfclinic.plumbing.statements import Keys
 
 M = TypeVar("M", bound=models.Model)
 
@@ -276,7 +278,7 @@ class Policy(AppendOnly):
     @classmethod
     def current(cls) -> "Policy":
         """The defaults, unsaved, until someone has set a policy."""
-        return _latest_policy(cls)
+        return _policy_in_force()
 
     @property
     def version(self) -> int:
@@ -285,7 +287,7 @@ class Policy(AppendOnly):
     @cached_property
     def catalogue(self) -> Catalogue:
         """The standard fields with the clinic's own, as they are now."""
-        return Catalogue(FIELDS | {own.key: own.as_field() for own in OwnField.objects.order_by("pk")})
+        return Catalogue(FIELDS | {own.key: own.as_field() for own in _own_fields(None)})
 
     def field(self, name: str) -> Field:
         return FIELDS.get(name) or self.catalogue[name]
@@ -301,8 +303,18 @@ class Policy(AppendOnly):
 
 
 @once_a_page
-def _latest_policy(model: type[Policy]) -> Policy:
-    return model.objects.order_by("pk").last() or model()
+def _policy_in_force() -> Policy:
+    return next(iter(_latest_policy(None)), None) or Policy()
+
+
+@statements.records
+def _latest_policy(_: Keys) -> models.QuerySet[Policy]:
+    return Policy.objects.order_by("-pk")[:1]
+
+
+@statements.records
+def _own_fields(_: Keys) -> models.QuerySet[OwnField]:
+    return OwnField.objects.order_by("pk")
 
 
 class Letterhead(models.Model):

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from django import forms
 from django.db import OperationalError, transaction
 from django.db.models import Model
-from django.forms.renderers import TemplatesSetting
+from django.forms.renderers import Jinja2, TemplatesSetting
 from django.http import HttpRequest, QueryDict
 
 from ivf.errors import Refused, Stale
@@ -24,6 +24,12 @@ def digest(value: object) -> str:
 class Renderer(TemplatesSetting):
     form_template_name = "forms/form.html"
     field_template_name = "forms/field.html"
+    of_django = Jinja2()  # Django has its widgets in both languages, and a grid of them is drawn far sooner in this one
+
+    def get_template(self, template_name: str) -> Any:
+        if template_name.startswith("django/forms/"):
+            return self.of_django.get_template(template_name)
+        return super().get_template(template_name)
 
 
 class DateInput(forms.DateInput):

@@ -1,11 +1,14 @@
 """Numbers that rise with every write to the records, so that what was worked out from them can be kept."""
 
 from collections.abc import Collection
+from typing import Any
 
-from django.db.models import Max
+from django.db.models import Max, QuerySet
 
 from apps.clinic.models import Revision
+from ivfclinic.plumbing import statements
 from ivfclinic.plumbing.once import read_afresh
+from ivfclinic.plumbing.statements import Keys
 
 EVERYONE = 0
 MOST_NAMED = 2000
@@ -28,5 +31,10 @@ def latest_revision() -> int:
 
 def revisions_of(patient_pks: Collection[int]) -> dict[int, int]:
     read_afresh()
-    numbers = dict(Revision.objects.filter(patient_pk__in=[EVERYONE, *patient_pks]).values_list("patient_pk", "number"))
+    numbers = dict(_numbers([EVERYONE, *patient_pks]))
     return {pk: max(numbers.get(pk, 0), numbers.get(EVERYONE, 0)) for pk in patient_pks}
+
+
+@statements.rows
+def _numbers(patients: Keys) -> QuerySet[Revision, Any]:
+    return Revision.objects.filter(patient_pk__in=patients).values_list("patient_pk", "number")

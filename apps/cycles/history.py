@@ -8,8 +8,7 @@ from datetime import date
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
-from django.db.models import Q, QuerySet, TextField
-from django.db.models.functions import Cast
+from django.db.models import Q, QuerySet
 
 from apps.cycles.models import CYCLE_COLUMNS, Cycle, Dose, Measurement, Visit, age_on
 from ivf.record import stimulation
@@ -22,7 +21,8 @@ from ivf.record.own import keyed
 from ivf.record.sections import Course
 from ivf.record.stimulation_checks import dates_within
 from ivf.record.values import Reading
-from ivfclinic.plumbing import bulk
+from ivfclinic.plumbing import statements
+from ivfclinic.plumbing.statements import Keys
 
 # The primary keys of the patients wanted, or `None` for the whole clinic.
 Patients = Collection[int] | None
@@ -31,8 +31,6 @@ Patients = Collection[int] | None
 Spans = Callable[[int], list[Span]]
 
 FOLLOWED = Course(is_followed=True)
-# Most are empty, and parsing each would be slow.
-AS_TEXT = Cast("extras", TextField()), Cast("own", TextField())
 LOOKUPS = {
     "cycle_pk": "pk",
     "patient_pk": "patient_id",
@@ -75,8 +73,8 @@ class Cycles(NamedTuple):
     spans: Spans
 
 
-def belonging_to(patients: Patients, path: str = "patient") -> Q:
-    return Q() if patients is None else Q(**{f"{path}__in": bulk.among(patients)})
+def belonging_to(patients: Keys, path: str = "patient") -> Q:
+    return Q() if patients is None else Q(**{f"{path}__in": patients})
 
 
 def cycle_rows(patients: Patients = None) -> dict[int, Row]:
@@ -114,12 +112,26 @@ def read_cycles(patients: Patients, drafts: Sequence[Row] = ()) -> Cycles:
     return Cycles(rows, results, spans)
 
 
+@statements.rows
+def _cycles(patients: Keys) -> QuerySet[Cycle, Any]:
+    others = "patient__date_of_birth", "start_year", "is_history", "no_transfer", "extras", "own"
+    return Cycle.objects.valid().filter(belonging_to(patients)).order_by("pk").values_list(*others, *LOOKUPS.values())
+
+
+@statements.rows
+def _events(patients: Keys, model: type[Visit | Dose]) -> QuerySet[Any, Any]:
+    events = model.objects.valid().filter(belonging_to(patients, "cycle__patient"))
+    return events.order_by("date", "pk").values_list("cycle_id", *model.EVENT_COLUMNS)
+
+
+@statements.rows
+def _results(patients: Keys) -> QuerySet[Measurement, Any]:
+    return Measurement.objects.valid().filter(belonging_to(patients)).order_by("pk").values_list(*Finding._fields)
+
+
 def _columns(patients: Patients) -> dict[int, Row]:
-    cycles = Cycle.objects.valid().filter(belonging_to(patients)).order_by("pk")
     rows = {}
-    for born, year, is_history, no_transfer, extras, own, *values in cycles.values_list(
-        "patient__date_of_birth", "start_year", "is_history", "no_transfer", *AS_TEXT, *LOOKUPS.values()
-    ).iterator():
+    for born, year, is_history, no_transfer, extras, own, *values in _cycles(patients):
         row = {name: value for name, value in zip(LOOKUPS, values, strict=True) if value is not None and value != ""}
         if extras != "{}":
             row.update(json.loads(extras))
@@ -141,18 +153,18 @@ def _columns(patients: Patients) -> dict[int, Row]:
 
 def visits_of(patients: Patients = None) -> dict[int, list[stimulation.Visit]]:
     """By cycle, the earliest first."""
-    return _by_cycle(Visit.objects.filter(belonging_to(patients, "cycle__patient")))
+    found = defaultdict(list)
+    for cycle, left, right, comparators, *others in _events(patients, Visit):
+        parsed = (json.loads(text) if text else None for text in (left, right, comparators))
+        found[cycle].append(Visit.event_of(*parsed, *others))
+    return dict(found)
 
 
 def doses_of(patients: Patients = None) -> dict[int, list[stimulation.Dose]]:
     """By cycle, the earliest first."""
-    return _by_cycle(Dose.objects.filter(belonging_to(patients, "cycle__patient")))
-
-
-def _by_cycle(events: QuerySet[Any]) -> dict[int, list[Any]]:
     found = defaultdict(list)
-    for each in events.filter(entered_in_error="").order_by("date", "pk").iterator():
-        found[each.cycle_id].append(each.event)
+    for cycle, *columns in _events(patients, Dose):
+        found[cycle].append(stimulation.Dose(*columns))
     return dict(found)
 
 
@@ -171,8 +183,7 @@ def _place_results(rows: dict[int, Row], patients: Patients, spans: Spans) -> di
     """The result that stands for each cycle and name. One taken between cycles goes to the next to start."""
     dated: dict[tuple[int, str], Finding] = {}
     standing: dict[tuple[int, str], Finding] = {}
-    results = Measurement.objects.valid().filter(belonging_to(patients)).order_by("pk")
-    for result in map(Finding._make, results.values_list(*Finding._fields).iterator()):
+    for result in map(Finding._make, _results(patients)):
         if result.cycle_id and result.cycle_id not in rows:
             continue
         if result.cycle_id and result.date is None:  # as all of a file's are

@@ -27,6 +27,9 @@ from ivf.record.catalogue import (
 )
 from ivf.record.dates import DateOrYear, Start
 from ivf.record.values import Reading, plain
+from ivfclinic.plumbing import statements
+from ivfclinic.plumbing.once import once_a_page
+from ivfclinic.plumbing.statements import Keys
 
 
 def age_on(day: date, born: date) -> float:
@@ -176,6 +179,17 @@ class Cycle(Record):
         return self.get_no_transfer_display()
 
 
+@once_a_page
+def cycles_of(patient_pk: int) -> dict[int, Cycle]:
+    """The newest first, with those that were entered in error."""
+    return {cycle.pk: cycle for cycle in _cycles([patient_pk])}
+
+
+@statements.records
+def _cycles(patients: Keys) -> CycleQuerySet:
+    return Cycle.objects.filter(patient__in=patients).exclude(entered_in_error=Cycle.NOT_YET).newest_first()
+
+
 # The catalogue's fields that are plain columns of a cycle.
 CYCLE_COLUMNS = tuple(field.name for field in Cycle._meta.fields if field.name in FIELDS.keys() - {"start_date"})
 
@@ -228,6 +242,11 @@ class Measurement(Record):
 class Visit(Record):
     """One day's scan and blood results, in the units that the columns name."""
 
+    EVENT_COLUMNS = (
+        *("follicles_left", "follicles_right", "comparators"),
+        *("date", "leading_only", "next_visit", *stimulation.VISIT_RESULTS),
+    )
+
     cycle = models.ForeignKey(Cycle, models.PROTECT, related_name="visits")
     date = models.DateField()
     follicles_left = models.JSONField(null=True)  # diameters in mm, largest first; null if it was not measured
@@ -252,13 +271,19 @@ class Visit(Record):
 
     @property
     def event(self) -> stimulation.Visit:
-        left, right = (None if sizes is None else tuple(sizes) for sizes in (self.follicles_left, self.follicles_right))
+        return self.event_of(*(getattr(self, name) for name in self.EVENT_COLUMNS))
+
+    @staticmethod
+    def event_of(*columns: Any) -> stimulation.Visit:
+        """From the values of `EVENT_COLUMNS`."""
+        left, right, comparators, day, leading_only, next_visit, *values = columns
+        left, right = (None if sizes is None else tuple(sizes) for sizes in (left, right))
         results = {
-            name: Reading(value, self.comparators.get(name, ""))
-            for name in stimulation.VISIT_RESULTS
-            if (value := getattr(self, name)) is not None
+            name: Reading(value, comparators.get(name, ""))
+            for name, value in zip(stimulation.VISIT_RESULTS, values, strict=True)
+            if value is not None
         }
-        return stimulation.Visit(self.date, left, right, self.leading_only, next_visit=self.next_visit, **results)
+        return stimulation.Visit(day, left, right, leading_only, next_visit=next_visit, **results)
 
     @staticmethod
     def columns_of(event: stimulation.Visit) -> dict[str, Any]:
@@ -276,6 +301,8 @@ class Visit(Record):
 
 class Dose(Record):
     """See `stimulation.Dose`."""
+
+    EVENT_COLUMNS = stimulation.Dose._fields
 
     cycle = models.ForeignKey(Cycle, models.PROTECT, related_name="doses")
     date = models.DateField()

@@ -6,9 +6,12 @@ from typing import Any, NamedTuple
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from apps.clinic.sources import Source
+from apps.cycles.history import Patients, belonging_to
 from apps.dashboard.open_cycles import followed
 from apps.embryos.models import Outcome, Transfer
 from ivf.record.as_of import START_TO_TRANSFER
+from ivfclinic.plumbing import statements
+from ivfclinic.plumbing.statements import Keys
 
 
 class Step(NamedTuple):
@@ -55,10 +58,19 @@ def pending() -> QuerySet[Outcome]:
     )
 
 
+def steps_to_come(today: date, patients: Patients = None) -> list[Due]:
+    """In the cycles that the clinic follows, whether or not their day has come."""
+    return [_next_step(today, *row) for row in _followed_up(patients)]
+
+
+@statements.rows
+def _followed_up(patients: Keys) -> QuerySet[Outcome, Any]:
+    return pending().filter(transfer__cycle__in=followed().filter(belonging_to(patients))).values_list(*LOOKUPS)
+
+
 def outcomes_due(today: date) -> list[Due]:
     """Of the cycles that the clinic follows: the due before the overdue, and the newest first."""
-    steps = steps_of(pending().filter(transfer__cycle__in=followed()), today)
-    due = [each for each in steps if (each.on or today) <= today]
+    due = [each for each in steps_to_come(today) if (each.on or today) <= today]
     return sorted(due, key=lambda each: (each.is_overdue, today - (each.on or date.min), each.outcome_pk))
 
 
@@ -66,6 +78,15 @@ def unknown_in_the_history() -> QuerySet[Outcome]:
     """The newest first."""
     newest = F("transfer__cycle__start_date").desc(nulls_last=True)
     return pending().filter(transfer__cycle__is_history=True).order_by(newest, "pk")
+
+
+def history_has_gaps() -> bool:
+    return any(_one_unknown(None))
+
+
+@statements.rows
+def _one_unknown(_: Keys) -> QuerySet[Outcome, Any]:
+    return unknown_in_the_history().order_by().values_list("pk")[:1]
 
 
 def due_for(outcome_pk: int, today: date) -> Due | None:

@@ -3,19 +3,21 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from datetime import date, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from django.db.models import BooleanField, Exists, ExpressionWrapper, Max, OuterRef, Q, QuerySet
+from django.db.models import BooleanField, Exists, ExpressionWrapper, OuterRef, Q, QuerySet
 
 from apps.clinic.models import Policy
 from apps.clinic.sources import Source
+from apps.cycles.history import Patients, belonging_to
 from apps.cycles.models import Cycle, Dose, Visit
 from apps.embryos.counts import Traced, traced_embryos
 from apps.embryos.history import history
 from apps.embryos.models import EggWarming, Embryo, Outcome, Transfer, Warming
+from apps.learning.advice import latest_decisions
 from apps.learning.models import Decision
 from apps.learning.staleness import stale_among
-from apps.patients.models import Link
+from apps.patients.models import links_of
 from apps.planning.question import TRANSFER
 from ivf.record.alerts import alerts
 from ivf.record.as_of import complete
@@ -24,6 +26,8 @@ from ivf.record.stage import Position, Stage, position
 from ivf.record.treatment import Treatment
 from ivf.transfer.candidates import Candidate
 from ivf.transfer.eligibility import why_not
+from ivfclinic.plumbing import statements
+from ivfclinic.plumbing.statements import Keys
 
 AHEAD = timedelta(days=7)
 # Past these a cycle is still listed, but as one that was left open, for which its whole record need not be read.
@@ -70,8 +74,14 @@ def followed() -> QuerySet[Cycle]:
     return Cycle.objects.valid().filter(is_history=False)
 
 
-def entries(cycles: QuerySet[Cycle], today: date) -> list[Entry]:
-    """Those among `cycles` that have work left other than an outcome, or OHSS before the first scan."""
+def entries(today: date, patients: Patients = None) -> list[Entry]:
+    """The cycles that have work left other than an outcome, or OHSS before the first scan."""
+    return sorted(map(Entry._make, _with_work_left(patients, today)))
+
+
+@statements.rows
+def _with_work_left(patients: Keys, today: date) -> QuerySet[Cycle, Any]:
+    cycles = followed().filter(belonging_to(patients))
     its = {"cycle": OuterRef("pk")}
     dish = Embryo.objects.valid().filter(**its).exclude(source=Source.FILE)
     biopsied = dish.filter(pgt="pending", placement=None).exclude(storage=Embryo.Storage.DISCARDED)
@@ -97,7 +107,7 @@ def entries(cycles: QuerySet[Cycle], today: date) -> list[Entry]:
         Q(is_unfinished=True) | Q(has_embryos_out=True) | Q(awaits_pgt=True) | (Q(ohss=True) & Exists(unscanned))
     )
     columns = ("pk", "patient", "patient__clinic_id", "patient__name", "start_date", *flags)
-    return sorted(map(Entry._make, found.values_list(*columns)))
+    return found.values_list(*columns)
 
 
 def read(listed: Collection[Entry], policy: Policy, today: date) -> dict[int, OpenCycle]:
@@ -139,7 +149,7 @@ def read(listed: Collection[Entry], policy: Policy, today: date) -> dict[int, Op
 def _givers(patients: set[int]) -> dict[int, set[int]]:
     """For each: herself, and those whose embryos she may receive."""
     givers = {patient: {patient} for patient in patients}
-    for link in Link.objects.in_use().filter(Q(patient__in=patients) | Q(other__in=patients)):
+    for link in links_of(patients):
         for receiver, giver in link.ways:
             givers.get(receiver, set()).add(giver)
     return givers
@@ -171,9 +181,9 @@ def _choice(embryos: list[Traced], policy: Policy) -> Choice:
 
 
 def _decided(cycles: list[int]) -> dict[int, Decided]:
-    decisions = Decision.objects.filter(advice__question=TRANSFER.name, advice__cycle__in=cycles)
-    latest = decisions.values("advice__cycle").annotate(last=Max("pk")).values("last")
+    if not (latest := dict(latest_decisions(cycles, TRANSFER.name))):
+        return {}
     in_brief = Decision.objects.select_related("advice__cycle").defer("advice__inputs", "advice__outputs")
-    standing = list(in_brief.filter(pk__in=latest))
-    stale = stale_among(standing, "transfers") if standing else set()
+    standing = list(in_brief.filter(pk__in=latest.values()))
+    stale = stale_among(standing, "transfers")
     return {each.advice.cycle_id: Decided(each.summary, bool(each.choice), each.pk in stale) for each in standing}

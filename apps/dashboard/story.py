@@ -3,22 +3,22 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from django.db.models import prefetch_related_objects
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.utils import timezone
 
 from apps.clinic.access import CLINICAL, Request, allow
 from apps.clinic.models import User
-from apps.cycles.models import Cycle
+from apps.cycles.models import Cycle, cycles_of
 from apps.cycles.pages import get_cycle
-from apps.dashboard.follow_up import BIRTH, pending, steps_of
-from apps.dashboard.open_cycles import followed
+from apps.dashboard.follow_up import BIRTH, steps_to_come
 from apps.dashboard.tasks import RECORD_OUTCOME, Heading, Task
 from apps.dashboard.worklist import worklist
 from apps.embryos.history import history
 from apps.embryos.models import Transfer
 from apps.learning.advice import treatments_around
-from apps.patients.models import Link, Patient
+from apps.patients.models import Patient, links_of, others_with_the_id_of
 from apps.patients.pages import patient_page
 from ivf.record.as_of import complete
 from ivf.record.dates import said
@@ -47,7 +47,7 @@ def story(request: Request, pk: int) -> HttpResponse:
     transfers = Transfer.objects.valid().filter(cycle__patient=patient).select_related("outcome")
     by_cycle = {transfer.cycle_id: transfer for transfer in transfers}
     chapters = []
-    for cycle in Cycle.objects.filter(patient=patient).exclude(entered_in_error=Cycle.NOT_YET).newest_first():
+    for cycle in cycles_of(pk).values():
         if treatment := treatments.get(cycle.pk):
             reached = position(treatment, today)
             outcome = _outcome(cycle, treatment, reached, by_cycle.get(cycle.pk))
@@ -56,7 +56,8 @@ def story(request: Request, pk: int) -> HttpResponse:
             chapters.append(Chapter(cycle))
 
     current = under_way(treatments.values(), today)
-    links = Link.objects.of(patient).select_related("patient", "other").order_by("pk")
+    links = links_of([pk])
+    prefetch_related_objects(links, "patient", "other")
     return patient_page(
         request,
         "patients/patient.html",
@@ -65,7 +66,7 @@ def story(request: Request, pk: int) -> HttpResponse:
         now=next((each for each in chapters if current and each.treatment is current), None),
         steps=_next_steps(patient, {each.cycle.pk: each.cycle for each in chapters}, by_cycle),
         links=[(link, *link.seen_from(patient)) for link in links],
-        same_id=Patient.objects.with_id(patient.clinic_id).exclude(pk=pk),
+        same_id=others_with_the_id_of([pk]),
     )
 
 
@@ -90,7 +91,7 @@ def _page_for(treatment: Treatment, stage: Stage, user: User) -> str:
 
 def _next_steps(patient: Patient, cycles: dict[int, Cycle], transfers: dict[int, Transfer]) -> list[tuple[Cycle, Task]]:
     """The same that Today has for her, with the step of an outcome that is still to fall due."""
-    today, hers = timezone.localdate(), followed().filter(patient=patient)
+    today, hers = timezone.localdate(), [patient.pk]
     lines = worklist(today, hers).lines
     steps = [
         (cycles[line.entry.pk], line.task)
@@ -99,7 +100,7 @@ def _next_steps(patient: Patient, cycles: dict[int, Cycle], transfers: dict[int,
         for line in lines[heading]
     ]
     by_outcome = {transfer.outcome.pk: transfer for transfer in transfers.values()}
-    for due in steps_of(pending().filter(transfer__cycle__in=hers), today):
+    for due in steps_to_come(today, hers):
         transfer = by_outcome[due.outcome_pk]
         on = (transfer.due_date if due.step is BIRTH else None) or due.on
         note = f"{due.step.title}, due about {said(on)}" if on else due.step.title

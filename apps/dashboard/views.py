@@ -13,7 +13,7 @@ from django.views.decorators.http import require_POST
 from apps.clinic import audit
 from apps.clinic.access import CLINICAL, SIGNED_IN, Request, allow
 from apps.cycles.models import Cycle
-from apps.dashboard.follow_up import Due, due_for, outcomes_due, steps_of, unknown_in_the_history
+from apps.dashboard.follow_up import Due, due_for, history_has_gaps, outcomes_due, steps_of, unknown_in_the_history
 from apps.dashboard.forms import StepForm
 from apps.dashboard.tasks import TITLES, Heading, headings_for
 from apps.dashboard.worklist import Line, worklist
@@ -76,7 +76,7 @@ def _clinical(request: Request) -> dict[str, Any]:
         "outcomes": outcomes,
         "outcomes_due": len(due),
         "overdue": sum(each.is_overdue for each in due),
-        "history_has_gaps": unknown_in_the_history().exists(),
+        "history_has_gaps": history_has_gaps(),
     }
 
 

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from datetime import date
 from typing import NamedTuple
 
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from apps.clinic.models import Policy
-from apps.cycles.models import Cycle
+from apps.cycles.history import Patients
 from apps.dashboard.next_steps import Morning, next_steps, of_a_distant_cycle
-from apps.dashboard.open_cycles import Entry, entries, followed, read
+from apps.dashboard.open_cycles import Entry, entries, read
 from apps.dashboard.tasks import Heading, Task
 from apps.dashboard.week import Day, Prospect, prospect, week_ahead
 from apps.learning.staleness import revisions_around
@@ -46,9 +45,8 @@ class Work(NamedTuple):
 _kept: dict[tuple[Entry, date, int], Work] = {}
 
 
-def worklist(today: date, cycles: QuerySet[Cycle] | None = None) -> Worklist:
-    """Of these cycles, or else of all that the clinic follows."""
-    listed = entries(followed() if cycles is None else cycles, today)
+def worklist(today: date, patients: Patients = None) -> Worklist:
+    listed = entries(today, patients)
     current = [entry for entry in listed if entry.is_current]
     found = _work_out(current, today) if len(current) <= FEW_CYCLES else _work_out_what_changed(current, today)
 

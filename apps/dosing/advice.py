@@ -10,7 +10,7 @@ from apps.dosing import presenters
 from apps.dosing.predicting import answer_all, served_for
 from apps.dosing.question import DOSE
 from apps.dosing.results import Dose, DoseInputs, EarlierStimulation
-from apps.learning.advice import inputs_shown, situation_of, store_advice
+from apps.learning.advice import inputs_shown, latest_advice, situation_of, store_advice
 from apps.learning.advisers import Adviser, Draft, Fact, Result, Situation, facts_of, register
 from apps.learning.models import Advice, Decision
 from apps.learning.results import from_json
@@ -35,8 +35,8 @@ def advise(cycle: Cycle, *, by: User | None, target: int | None = None, protocol
 def work_out(situation: Situation, target: int | None = None, protocol: str | None = None) -> Draft[DoseInputs, Dose]:
     """A target or protocol that was chosen for her holds until it is changed. Blank chooses the default again."""
     cycle, _, around, policy, models = situation
-    stored = Advice.objects.filter(question=DOSE.name, cycle=cycle).values_list("inputs", flat=True).last()
-    last = from_json(stored, DoseInputs) if stored else None
+    stored = latest_advice(DOSE, cycle)
+    last = from_json(stored.inputs, DoseInputs) if stored and stored.inputs else None
     if target is None:
         target = last.target if last else None
     elif target == policy.target_oocytes:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from apps.clinic.sources import Source
 from apps.cycles.history import Patients, belonging_to
@@ -13,6 +13,8 @@ from apps.embryos.models import Embryo, Observation, Warming, latest_grade
 from ivf.record.catalogue import WITH_DISH, Row
 from ivf.record.dish import Cultured, Fate, dish_counts, is_blastocyst
 from ivf.record.grades import Grade, as_last_seen
+from ivfclinic.plumbing import statements
+from ivfclinic.plumbing.statements import Keys
 
 
 class Traced(NamedTuple):
@@ -46,19 +48,32 @@ class Traced(NamedTuple):
 
 def traced_embryos(patients: Patients = None, *, imported: bool = True) -> list[Traced]:
     """Without `imported`, those that are known only from a history file are left out."""
-    wanted = belonging_to(patients, "cycle__patient") & (Q() if imported else ~Q(source=Source.FILE))
-    columns = ("pk", "cycle_id", "placement__transfer__cycle_id", "source", "pgt", "biopsy_day", "storage")
-    if not (embryos := list(Embryo.objects.valid().filter(wanted).order_by("pk").values_list(*columns))):
+    if not (embryos := list(_embryos(patients, imported))):
         return []
-
-    hers = belonging_to(patients, "embryo__cycle__patient")
-    observations = Observation.objects.valid().filter(hers, Q() if imported else ~Q(embryo__source=Source.FILE))
     seen, warmed = defaultdict(list), defaultdict(list)
-    for embryo, *parts in observations.values_list("embryo_id", *Grade._fields).iterator():
+    for embryo, *parts in _observations(patients, imported):
         seen[embryo].append(_grade(*parts))
-    for warming in Warming.objects.valid().filter(hers).order_by("pk"):
+    for warming in _warmings(patients):
         warmed[warming.embryo_id].append(warming)
     return [Traced._make([*values, seen.get(pk, ()), warmed.get(pk, ())]) for pk, *values in embryos]
+
+
+@statements.rows
+def _embryos(patients: Keys, imported: bool) -> QuerySet[Embryo, Any]:
+    wanted = belonging_to(patients, "cycle__patient") & (Q() if imported else ~Q(source=Source.FILE))
+    columns = ("pk", "cycle_id", "placement__transfer__cycle_id", "source", "pgt", "biopsy_day", "storage")
+    return Embryo.objects.valid().filter(wanted).order_by("pk").values_list(*columns)
+
+
+@statements.rows
+def _observations(patients: Keys, imported: bool) -> QuerySet[Observation, Any]:
+    wanted = belonging_to(patients, "embryo__cycle__patient") & (Q() if imported else ~Q(embryo__source=Source.FILE))
+    return Observation.objects.valid().filter(wanted).values_list("embryo_id", *Grade._fields)
+
+
+@statements.records
+def _warmings(patients: Keys) -> QuerySet[Warming]:
+    return Warming.objects.valid().filter(belonging_to(patients, "embryo__cycle__patient")).order_by("pk")
 
 
 def counts_by_cycle(embryos: Sequence[Traced], rows: Mapping[int, Row]) -> dict[int, dict[str, int]]:

@@ -5,6 +5,8 @@ from collections.abc import Collection
 from statistics import fmean
 from typing import Any
 
+from django.db.models import QuerySet
+
 from apps.clinic.sources import Source
 from apps.cycles.history import Patients, belonging_to, cycle_rows
 from apps.embryos.counts import Traced, counts_by_cycle, traced_embryos
@@ -14,7 +16,9 @@ from ivf.record.catalogue import OUTCOME_FIELDS, WITH_DISH, WITH_RETRIEVAL, Row
 from ivf.record.dish import Fate
 from ivf.record.sections import Course
 from ivf.record.treatment import from_row
+from ivfclinic.plumbing import statements
 from ivfclinic.plumbing.once import once_a_page
+from ivfclinic.plumbing.statements import Keys
 
 
 def history(patients: Patients = None) -> dict[int, Row]:
@@ -48,23 +52,31 @@ def with_events(rows: dict[int, Row], patients: Patients) -> dict[int, Row]:
     return {pk: rows[pk] for pk in wanted}
 
 
+@statements.rows
+def _owners_of_what_was_used(patients: Keys) -> QuerySet[Placement, Any]:
+    embryos = Placement.objects.filter(transfer__cycle__patient__in=patients).values_list("embryo__cycle__patient")
+    return embryos.union(EggWarming.objects.valid().filter(cycle__patient__in=patients).values_list("lot__patient"))
+
+
 def _givers(patients: Collection[int]) -> set[int]:
     """The other patients whose eggs or embryos these have had, and those from whom they had them in turn."""
     known = set(patients)
     while True:
-        placed = Placement.objects.filter(belonging_to(known, "transfer__cycle__patient"))
-        embryos = placed.values_list("embryo__cycle__patient")
-        eggs = EggWarming.objects.valid().filter(belonging_to(known, "cycle__patient")).values_list("lot__patient")
-        if not (new := {giver for (giver,) in embryos.union(eggs) if giver} - known):
+        if not (new := {giver for (giver,) in _owners_of_what_was_used(known) if giver} - known):
             return known - set(patients)
         known |= new
+
+
+@statements.records
+def _egg_warmings(patients: Keys) -> QuerySet[EggWarming]:
+    return EggWarming.objects.valid().filter(belonging_to(patients, "cycle__patient"), cycle__isnull=False)
 
 
 def _add_warmed_eggs(rows: dict[int, Row], patients: Patients) -> None:
     if all(row["cycle_type"] != "frozen_eggs" for row in rows.values()):
         return
     by_cycle = defaultdict(list)
-    for warming in EggWarming.objects.valid().filter(belonging_to(patients, "cycle__patient"), cycle__isnull=False):
+    for warming in _egg_warmings(patients):
         by_cycle[warming.cycle_id or 0].append(warming)
     for cycle in by_cycle.keys() & rows.keys():
         row, warmings = rows[cycle], by_cycle[cycle]
@@ -96,20 +108,18 @@ def _add_dishes(rows: dict[int, Row], embryos: list[Traced]) -> None:
         _note(rows[cycle], warming_date=max(days), out_of_storage=sum(are_out))
 
 
+@statements.rows
+def _outcomes(patients: Keys) -> QuerySet[Outcome, Any]:
+    outcomes = Outcome.objects.filter(belonging_to(patients, "transfer__cycle__patient"), transfer__entered_in_error="")
+    of_the_transfer = "transfer__cycle_id", "transfer__source", "transfer__date", "transfer__day"
+    return outcomes.values_list(*of_the_transfer, "lost_to_follow_up", "hcg_comparator", *OUTCOME_FIELDS)
+
+
 def _add_transfers(rows: dict[int, Row], embryos: list[Traced], patients: Patients) -> None:
     placed = defaultdict(list)
     for embryo in embryos:
         placed[embryo.transferred_in].append(embryo)
-    outcomes = Outcome.objects.filter(belonging_to(patients, "transfer__cycle__patient"), transfer__entered_in_error="")
-    for cycle, source, on, day, is_lost, comparator, *steps in outcomes.values_list(
-        "transfer__cycle_id",
-        "transfer__source",
-        "transfer__date",
-        "transfer__day",
-        "lost_to_follow_up",
-        "hcg_comparator",
-        *OUTCOME_FIELDS,
-    ).iterator():
+    for cycle, source, on, day, is_lost, comparator, *steps in _outcomes(patients):
         if (row := rows.get(cycle)) is None:
             continue  # recorded while this function was reading
         row.update(Outcome.from_columns(steps, comparator))
@@ -152,10 +162,14 @@ def _trace_eggs(row: Row, origins: list[Row]) -> None:
         row["egg_age"] = round(fmean(ages), 2)
 
 
+@statements.rows
+def _carriers(patients: Keys) -> QuerySet[Link, Any]:
+    return Link.objects.valid().filter(belonging_to(patients, "other"), role=Link.Role.CARRIER).values_list("other")
+
+
 def _mark_who_carries(rows: dict[int, Row], patients: Patients) -> None:
     """In a row, `gestational_carrier` says that someone else carries. In a carrier's own record, nobody else does."""
     if flagged := [row for row in rows.values() if row.get("gestational_carrier") and row["egg_source"] == "donor"]:
-        links = Link.objects.valid().filter(belonging_to(patients, "other"), role=Link.Role.CARRIER)
-        carriers = set(links.values_list("other", flat=True))
+        carriers = {carrier for (carrier,) in _carriers(patients)}
         for row in flagged:
             row["gestational_carrier"] = row["patient_pk"] not in carriers

@@ -4,10 +4,14 @@ from collections import Counter
 from collections.abc import Collection
 from typing import NamedTuple
 
+from django.db.models import QuerySet
+
 from apps.cycles.history import cycle_rows
 from apps.cycles.models import Cycle
 from apps.embryos.models import EggWarming
 from ivf.record.treatment import from_row
+from ivfclinic.plumbing import statements
+from ivfclinic.plumbing.statements import Keys
 
 
 class Lot(NamedTuple):
@@ -23,8 +27,7 @@ class Lot(NamedTuple):
 
 def lots_of(patients: Collection[int]) -> list[Lot]:
     """The earliest first, with those that are used up. A history file says which lot it warmed by `source_cycle_id`."""
-    with_eggs = Cycle.objects.valid().filter(patient__in=patients).exclude(eggs_frozen=None, cycle_type="fresh")
-    if not (cycles := list(with_eggs.exclude(cycle_type__in=["frozen", "frozen_eggs"]).newest_first().reverse())):
+    if not (cycles := _that_froze_eggs(patients)):
         return []
     warmed = Counter[int | None]()
     for lot, count in EggWarming.objects.valid().filter(lot__in=cycles).values_list("lot", "warmed"):
@@ -38,6 +41,12 @@ def lots_of(patients: Collection[int]) -> list[Lot]:
         for cycle in cycles
         if (frozen := treatments[cycle.pk].eggs_frozen)
     ]
+
+
+@statements.records
+def _that_froze_eggs(patients: Keys) -> QuerySet[Cycle]:
+    with_eggs = Cycle.objects.valid().filter(patient__in=patients).exclude(eggs_frozen=None, cycle_type="fresh")
+    return with_eggs.exclude(cycle_type__in=["frozen", "frozen_eggs"]).newest_first().reverse()
 
 
 def warmed_from_no_lot(patient_pk: int) -> list[Cycle]:

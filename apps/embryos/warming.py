@@ -72,7 +72,7 @@ def lots_to_warm(cycle: Cycle) -> list[Lot]:
     if cycle.cycle_type != "frozen_eggs":
         return []
     used = dict(cycle.egg_warmings.filter(entered_in_error="", lot__isnull=False).values_list("lot", "lot__patient"))
-    givers = {cycle.patient_id, *whose_embryos_she_may_receive(cycle.patient), *used.values()}
+    givers = {cycle.patient_id, *whose_embryos_she_may_receive(cycle.patient_id), *used.values()}
     return [
         lot
         for lot in lots_of(givers)

@@ -4,7 +4,7 @@ from django.template.loader import render_to_string
 from django.utils import timezone
 
 from apps.clinic.access import Request
-from apps.cycles.models import Cycle
+from apps.cycles.models import Cycle, cycles_of
 from apps.forecast.advice import CYCLE
 from apps.forecast.forecasting import work_out
 from apps.forecast.headline import by_the_consultation
@@ -38,7 +38,7 @@ def headline(cycle: Cycle, *, once_it_has_moved: bool = False) -> Headline | Non
 @panel("headline", "patients/patient.html")
 def on_her_page(request: Request, patient: Patient) -> str:
     """That of the cycle that is under way or planned, or else of her last."""
-    cycles = {each.pk: each for each in Cycle.objects.valid().filter(patient=patient).newest_first()}
+    cycles = {pk: each for pk, each in cycles_of(patient.pk).items() if not each.entered_in_error}
     if not (cycles and request.user.is_clinical):
         return ""
     cycle = next(iter(cycles.values()))

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Max, QuerySet
 from django.utils import timezone
 
 from apps.clinic import audit
@@ -23,7 +24,9 @@ from ivf.record.alert_kinds import Alert
 from ivf.record.alerts import alerts, is_old
 from ivf.record.as_of import complete
 from ivf.record.treatment import Treatment
+from ivfclinic.plumbing import statements
 from ivfclinic.plumbing.once import once_a_page
+from ivfclinic.plumbing.statements import Keys
 from ivfclinic.plumbing.turns import clinical_write
 
 
@@ -34,8 +37,15 @@ def treatments_around(cycle: Cycle) -> dict[int, Treatment]:
 
 @once_a_page
 def _treatments_around(patient: int) -> dict[int, Treatment]:
-    patients = {patient, *Cycle.objects.filter(frozen_cycles__patient=patient).values_list("patient_id", flat=True)}
+    patients = {patient, *(giver for _, giver in givers_of([patient]))}
     return {treatment.cycle_pk: treatment for treatment in complete(history(patients).values())}
+
+
+@statements.rows
+def givers_of(patients: Keys) -> QuerySet[Cycle, Any]:
+    """Pairs of a patient and one from whose retrieval she has had eggs or embryos, who may be herself."""
+    receiving = Cycle.objects.filter(patient__in=patients, source_cycle__isnull=False)
+    return receiving.values_list("patient", "source_cycle__patient")
 
 
 def alerts_now(treatment: Treatment, policy: Policy) -> tuple[Alert, ...]:
@@ -81,7 +91,7 @@ def store_advice(
     served = draft.served
     content = json.dumps([to_json(draft.inputs), to_json(draft.answer), served.name, policy.version], allow_nan=False)
     fingerprint = hashlib.sha256(content.encode()).hexdigest()
-    latest = Advice.objects.filter(question=adviser.name, cycle=cycle).select_related("by").last()
+    latest = latest_advice(adviser, cycle)
     if latest and latest.fingerprint == fingerprint:
         return latest
     inputs, outputs, *_ = json.loads(content)
@@ -122,9 +132,25 @@ def record_decision(
     return decision
 
 
+def latest_advice(question: Question | Adviser[Any, Any], cycle: Cycle) -> Advice | None:
+    if advice := next(iter(_latest_advice([cycle.pk], question.name)), None):
+        advice.cycle = cycle
+    return advice
+
+
+@statements.records
+def _latest_advice(cycle: Keys, question: str) -> QuerySet[Advice]:
+    return Advice.objects.filter(cycle__in=cycle, question=question).order_by("-pk")[:1]
+
+
 def latest_decision(question: Question | Adviser[Any, Any], cycle: Cycle) -> Decision | None:
-    return (
-        Decision.objects.filter(advice__question=question.name, advice__cycle=cycle)
-        .select_related("by", "advice__cycle__patient")
-        .last()
-    )
+    if not (latest := dict(latest_decisions([cycle.pk], question.name))):
+        return None
+    return Decision.objects.select_related("by", "advice__cycle__patient").get(pk=latest[cycle.pk])
+
+
+@statements.rows
+def latest_decisions(cycles: Keys, question: str) -> QuerySet[Decision, Any]:
+    """The primary keys of each cycle that has one, and of its decision."""
+    decisions = Decision.objects.filter(advice__question=question, advice__cycle__in=cycles)
+    return decisions.values_list("advice__cycle").annotate(Max("pk"))

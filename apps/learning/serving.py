@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from django.core.files.storage import default_storage
+from django.db.models import Max, QuerySet
 
 from apps.clinic import audit
 from apps.clinic.models import User
@@ -13,7 +14,9 @@ from apps.learning.models import Activation, ModelVersion, UndoneImport
 from apps.learning.own_features import key_own_features
 from apps.learning.registry import QUESTIONS, Models, Question, Served
 from ivf.errors import Refused
+from ivfclinic.plumbing import statements
 from ivfclinic.plumbing.once import once_a_page
+from ivfclinic.plumbing.statements import Keys
 from ivfclinic.plumbing.turns import clinical_write
 
 
@@ -23,13 +26,18 @@ def active_version(question: Question) -> ModelVersion | None:
 
 
 def last_activated(question: Question) -> ModelVersion | None:
-    return _last_activated(question.name)
+    return _versions_in_use().get(question.name)
 
 
 @once_a_page
-def _last_activated(question: str) -> ModelVersion | None:
-    latest = Activation.objects.filter(question=question).select_related("version").defer("version__report").last()
-    return latest.version if latest else None
+def _versions_in_use() -> dict[str, ModelVersion]:
+    return {version.question: version for version in _last_activated(None)}
+
+
+@statements.records
+def _last_activated(_: Keys) -> QuerySet[ModelVersion]:
+    latest = Activation.objects.values("question").annotate(last=Max("pk")).values("last")
+    return ModelVersion.objects.filter(activations__in=latest).defer("report")
 
 
 def models_for(question: Question) -> Models:

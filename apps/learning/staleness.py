@@ -6,17 +6,18 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from django.core.cache import cache
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from apps.clinic.models import Policy
 from apps.clinic.revisions import revisions_of
-from apps.cycles.models import Cycle
-from apps.learning.advice import situation_of
+from apps.learning.advice import givers_of, situation_of
 from apps.learning.advisers import ADVISERS, Fact, Result
 from apps.learning.models import Advice, Decision
 from apps.learning.serving import active_version
 from apps.patients.models import Link
 from ivf.errors import Refused
+from ivfclinic.plumbing import statements
+from ivfclinic.plumbing.statements import Keys
 
 KEPT_SECONDS = 24 * 3600
 
@@ -90,14 +91,17 @@ def stale_among(decisions: Sequence[Decision], list_name: str) -> set[int]:
 
 def revisions_around(patients: set[int]) -> dict[int, int]:
     """For each, the latest among her own and those of her donor, partner or carrier."""
-    links = Link.objects.filter(Q(patient__in=patients) | Q(other__in=patients)).values_list("patient", "other")
-    receiving = Cycle.objects.filter(patient__in=patients, source_cycle__isnull=False)
     others = defaultdict(set)
-    for one, other in [*links, *receiving.values_list("patient", "source_cycle__patient")]:
+    for one, other in [*_ever_linked(patients), *givers_of(patients)]:
         others[one].add(other)
         others[other].add(one)
     revisions = revisions_of(patients.union(others))
     return {patient: max(revisions[each] for each in {patient, *others[patient]}) for patient in patients}
+
+
+@statements.rows
+def _ever_linked(patients: Keys) -> QuerySet[Link, Any]:
+    return Link.objects.filter(Q(patient__in=patients) | Q(other__in=patients)).values_list("patient", "other")
 
 
 def _differences(then: Iterable[Fact], now: Iterable[Fact]) -> list[tuple[str, bool]]:

@@ -7,6 +7,8 @@ from django.urls import reverse
 from apps.clinic.models import Record, RecordQuerySet
 from ivf.record.catalogue import ID_LENGTH
 from ivf.record.values import id_key
+from ivfclinic.plumbing import statements
+from ivfclinic.plumbing.statements import Keys
 
 
 def folded(text: str) -> str:
@@ -76,6 +78,13 @@ class Patient(Record):
         return self.pk
 
 
+@statements.records
+def others_with_the_id_of(patient: Keys) -> PatientQuerySet:
+    """Old records in which it has another spelling."""
+    her_id = Patient.objects.filter(pk__in=patient).values("id_key")
+    return Patient.objects.valid().filter(id_key__in=her_id).exclude(pk__in=patient).order_by("pk")
+
+
 class LinkQuerySet(RecordQuerySet["Link"]):
     def of(self, patient: Patient) -> Self:
         """From either side."""
@@ -125,9 +134,15 @@ class Link(Record):
         return {"partner": [to_her, from_her], "donor": [to_her], "carrier": [from_her]}[self.role]
 
 
-def whose_embryos_she_may_receive(patient: Patient) -> set[int]:
+@statements.records
+def links_of(patients: Keys) -> models.QuerySet[Link]:
+    """From either side."""
+    return Link.objects.in_use().filter(models.Q(patient__in=patients) | models.Q(other__in=patients)).order_by("pk")
+
+
+def whose_embryos_she_may_receive(patient_pk: int) -> set[int]:
     """The primary keys of her partners, her donors, and those whose carrier she is."""
-    return {giver for link in Link.objects.of(patient) for receiver, giver in link.ways if receiver == patient.pk}
+    return {giver for link in links_of([patient_pk]) for receiver, giver in link.ways if receiver == patient_pk}
 
 
 class Identity(NamedTuple):

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Hashable
 from contextvars import ContextVar
 from functools import wraps
-from typing import Any, TypeVar
+from typing import Any, TypeVar, TypeVarTuple
 
 from django.http import HttpRequest, HttpResponse
 
-Key = TypeVar("Key", bound=Hashable)
+Keys = TypeVarTuple("Keys")
 T = TypeVar("T")
 View = Callable[[HttpRequest], HttpResponse]
 
@@ -25,16 +25,16 @@ def middleware(view: View) -> View:
     return respond
 
 
-def once_a_page(read: Callable[[Key], T]) -> Callable[[Key], T]:
+def once_a_page(read: Callable[[*Keys], T]) -> Callable[[*Keys], T]:
     """Its callers share the result, so none may change it."""
 
     @wraps(read)
-    def shared(key: Key) -> T:
+    def shared(*keys: *Keys) -> T:
         if (kept := _read.get()) is None:
-            return read(key)
-        if (read, key) not in kept:
-            kept[read, key] = read(key)
-        return kept[read, key]
+            return read(*keys)
+        if (read, keys) not in kept:
+            kept[read, keys] = read(*keys)
+        return kept[read, keys]
 
     return shared
 

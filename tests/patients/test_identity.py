@@ -105,11 +105,11 @@ def test_a_link_is_read_back_shown_from_both_sides_and_can_be_removed(edit, api,
     assert "Dora Giver" in question.warnings[0]
     edit(her, "add_link", role="donor", other="d1", confirmed=question.confirmation)
     assert "Recipient of her donation" in signed_in(clinician).get(donor.get_absolute_url()).text
-    assert (whose_embryos_she_may_receive(her), whose_embryos_she_may_receive(donor)) == ({donor.pk}, set())
+    assert (whose_embryos_she_may_receive(her.pk), whose_embryos_she_may_receive(donor.pk)) == ({donor.pk}, set())
 
     for other in (donor, her):
         api("POST", "links/", {"patient": her.pk, "other": other.pk, "role": "donor"}, expect=400)
     api("POST", "links/", {"patient": her.pk, "other": make_patient().pk, "role": "carrier"})
     assert [link["role"] for link in api("GET", f"links/?patient={donor.pk}")["results"]] == ["donor"]
     edit(Link.objects.get(role="donor"), "withdraw_link", reason="Wrong donor")
-    assert whose_embryos_she_may_receive(her) == set()
+    assert whose_embryos_she_may_receive(her.pk) == set()

@@ -3,18 +3,20 @@
 from typing import NamedTuple
 
 from django import template
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from apps.clinic.models import Policy
 from apps.clinic.wording import say
 from apps.cycles.history import placed_on, read_cycles
-from apps.cycles.models import Measurement
+from apps.cycles.models import Measurement, cycles_of
 from apps.cycles.summary import time_between
 from apps.patients.models import Patient
 from ivf.record.baseline import is_of_a_stimulation
 from ivf.record.catalogue import PATIENT_RESULTS
+from ivfclinic.plumbing import statements
+from ivfclinic.plumbing.statements import Keys
 
 register = template.Library()
 
@@ -29,15 +31,10 @@ class Listed(NamedTuple):
 @register.simple_tag
 def results_of(patient: Patient) -> list[Listed]:
     """Her results, newest first, each with its value in the clinic's unit."""
-    policy = Policy.current()
-    results = (
-        Measurement.objects.valid()
-        .filter(patient=patient, name__in=PATIENT_RESULTS)
-        .exclude(cycle__entered_in_error__gt="")
-        .select_related("cycle")
-        .annotate(known_on=Coalesce("date", "cycle__start_date", "entered_on"))
-        .order_by(F("known_on").desc(nulls_last=True), "name", "-pk")
-    )
+    policy, results, cycles = Policy.current(), _results([patient.pk]), cycles_of(patient.pk)
+    for result in results:
+        if result.cycle_id in cycles:
+            result.cycle = cycles[result.cycle_id]
     spans, today = read_cycles([patient.pk]).spans(patient.pk), timezone.localdate()
     return [
         Listed(
@@ -48,3 +45,14 @@ def results_of(patient: Patient) -> list[Listed]:
         )
         for result in results
     ]
+
+
+@statements.records
+def _results(patients: Keys) -> QuerySet[Measurement]:
+    return (
+        Measurement.objects.valid()
+        .filter(patient__in=patients, name__in=PATIENT_RESULTS)
+        .exclude(cycle__entered_in_error__gt="")
+        .alias(known_on=Coalesce("date", "cycle__start_date", "entered_on"))
+        .order_by(F("known_on").desc(nulls_last=True), "name", "-pk")
+    )

@@ -7,10 +7,10 @@ from datetime import date
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
-from django.db.models import Count
+from django.db.models import Count, TextField
+from django.db.models.functions import Cast
 
 from apps.clinic.sources import Source
-from apps.cycles.history import AS_TEXT
 from apps.cycles.models import Cycle, age_on
 from apps.embryos.counts import counts_by_cycle, traced_embryos
 from apps.embryos.models import Embryo, Observation, Outcome, Placement
@@ -22,6 +22,9 @@ from ivf.record.outcomes import DECIDING, recorded, with_implied
 
 # A year and its quarter. Either is 0 where it is not known.
 Period = tuple[int, int]
+
+# Most are empty, and parsing each would be slow.
+AS_TEXT = Cast("extras", TextField()), Cast("own", TextField())
 
 
 class Timing(NamedTuple):

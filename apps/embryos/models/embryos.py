@@ -20,7 +20,7 @@ class EmbryoQuerySet(RecordQuerySet["Embryo"]):
 
     def within_reach_of(self, cycle: Cycle) -> Self:
         """Her own, those of the patients whose embryos she may receive, and any that this cycle has had already."""
-        owners = {cycle.patient_id, *whose_embryos_she_may_receive(cycle.patient)}
+        owners = {cycle.patient_id, *whose_embryos_she_may_receive(cycle.patient_id)}
         wanted = Q(cycle__patient__in=owners)
         if cycle.egg_source == "donor":
             placed = Embryo.objects.filter(placement__transfer__cycle=cycle).values_list("pk", flat=True)

@@ -1,11 +1,13 @@
 from typing import Any
 
 from django import template
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from apps.clinic.models import User
 from apps.inbox.models import Feed, Item
 from apps.patients.models import Patient
+from ivfclinic.plumbing import statements
+from ivfclinic.plumbing.statements import Keys
 
 register = template.Library()
 
@@ -23,4 +25,10 @@ def inbox_notice(user: User) -> dict[str, Any]:
 @register.simple_tag
 def waits_for(patient: Patient) -> bool:
     """For her banner, since the advice below it may lack a result that has already come."""
-    return Item.objects.waiting().filter(Q(patient=patient) | Q(id_key=patient.id_key)).exists()
+    return any(_waiting([patient.pk]))
+
+
+@statements.rows
+def _waiting(patients: Keys) -> QuerySet[Item, Any]:
+    her_id = Patient.objects.filter(pk__in=patients).values("id_key")
+    return Item.objects.waiting().filter(Q(patient__in=patients) | Q(id_key__in=her_id)).values_list("pk")[:1]
