@@ -114,7 +114,7 @@ class SectionForm(CatalogueForm):
             return
         if self.stored.get("egg_source") == "donor" and "egg_age" not in self.stored:
             return  # it was asked at the time
-        for giver in Patient.objects.filter(pk__in=whose_embryos_she_may_receive(self.cycle.patient)):
+        for giver in Patient.objects.filter(pk__in=whose_embryos_she_may_receive(self.cycle.patient_id)):
             if giver.date_of_birth and (age := age_on(start, giver.date_of_birth)) >= OLDER_DONOR_AGE:
                 yield (
                     f"The egg age is blank, so the donor is taken to be young. Patient {giver.clinic_id}, "

@@ -16,7 +16,7 @@ from apps.dashboard.follow_up import BIRTH, steps_to_come
 from apps.dashboard.tasks import RECORD_OUTCOME, Heading, Task
 from apps.dashboard.worklist import worklist
 from apps.embryos.history import history
-from apps.embryos.models import Transfer
+from apps.embryos.models import Transfer, transfers_of
 from apps.learning.advice import treatments_around
 from apps.patients.models import Patient, links_of, others_with_the_id_of
 from apps.patients.pages import patient_page
@@ -25,6 +25,7 @@ from ivf.record.dates import said
 from ivf.record.stage import Position, Stage, position, under_way
 from ivf.record.treatment import Treatment
 from ivf.record.values import plain
+from ivfclinic.plumbing import statements
 
 
 class Figure(NamedTuple):
@@ -44,8 +45,8 @@ class Chapter(NamedTuple):
 def story(request: Request, pk: int) -> HttpResponse:
     patient, today = get_object_or_404(Patient.objects.valid(), pk=pk), timezone.localdate()
     treatments = {each.cycle_pk: each for each in complete(history([pk]).values())}
-    transfers = Transfer.objects.valid().filter(cycle__patient=patient).select_related("outcome")
-    by_cycle = {transfer.cycle_id: transfer for transfer in transfers}
+    by_cycle = transfers_of(pk)
+    prefetch_related_objects(list(by_cycle.values()), "outcome")
     chapters = []
     for cycle in cycles_of(pk).values():
         if treatment := treatments.get(cycle.pk):
@@ -57,7 +58,8 @@ def story(request: Request, pk: int) -> HttpResponse:
 
     current = under_way(treatments.values(), today)
     links = links_of([pk])
-    prefetch_related_objects(links, "patient", "other")
+    for end in ("patient", "other"):
+        statements.follow(links, end)
     return patient_page(
         request,
         "patients/patient.html",

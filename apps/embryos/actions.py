@@ -13,6 +13,7 @@ from apps.clinic.models import User
 from apps.clinic.sources import Source
 from apps.cycles.models import Cycle
 from apps.embryos.models import EggWarming, Embryo, Outcome, Placement, Transfer, Warming
+from apps.embryos.reading import transferred_by, within_reach_of
 from ivf.errors import Refused
 from ivf.record import transfers
 from ivf.record.catalogue import MOST_TRANSFERRED, Row
@@ -89,7 +90,7 @@ def correct_transfer(
     transfer: Transfer, embryo_pks: Sequence[int], *, on: date | None, reason: str, version: int, by: User | None
 ) -> Transfer:
     """Its outcome stays with it."""
-    before = list(transfer.embryos)
+    before = transferred_by(transfer)
     values: dict[str, Any] = {"date": on, "reason": reason}
     if set(embryo_pks) == {embryo.pk for embryo in before}:
         if transfers.is_a_reason(transfer.reason) and not transfers.is_a_reason(reason):
@@ -107,7 +108,7 @@ def correct_transfer(
 
 @clinical_write()
 def withdraw_transfer(transfer: Transfer, reason: str, *, version: int, by: User) -> Transfer:
-    _release(list(transfer.embryos), transfer, reason, by)
+    _release(transferred_by(transfer), transfer, reason, by)
     return records.withdraw(transfer, reason, version=version, by=by)
 
 
@@ -144,7 +145,7 @@ def require_consistent(transfer: Transfer, *, date_field: str) -> None:
         raise Refused("Egg freezing has no transfer.", "cycle_type")
     if cycle.is_fresh and cycle.egg_source == "own" and cycle.oocytes == 0:
         raise Refused("A fresh cycle with a transfer cannot have had no oocytes.", "oocytes")
-    origins = {embryo.cycle for embryo in transfer.embryos} - {cycle}
+    origins = {embryo.cycle for embryo in transferred_by(transfer)} - {cycle}
     if any(involved.entered_in_error for involved in (cycle, *origins)):
         raise Refused(f"Cycle {cycle.clinic_id} has a transfer. Mark that as entered in error first.")
     if cycle.egg_source == "own" and any(origin.patient_id != cycle.patient_id for origin in origins):
@@ -170,7 +171,7 @@ def _require_possible(transfer: Transfer) -> Transfer:
 
 
 def _transferable(cycle: Cycle, embryo_pks: Sequence[int], kept: Sequence[Embryo] = ()) -> list[Embryo]:
-    embryos = list(Embryo.objects.within_reach_of(cycle).filter(pk__in=embryo_pks).in_full())
+    embryos = [embryo for embryo in within_reach_of(cycle) if embryo.pk in embryo_pks]
     if len(embryos) != len(set(embryo_pks)) or not 1 <= len(embryos) <= MOST_TRANSFERRED:
         raise Refused(f"Choose from 1 to {MOST_TRANSFERRED} of this patient's embryos.", "embryos")
     for embryo in embryos:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from django.db.models import Max, Q
+from django.db.models import Max
 
 from apps.clinic import records
 from apps.clinic.models import Policy, User
@@ -11,6 +11,7 @@ from apps.clinic.pages import digest
 from apps.clinic.sources import Source
 from apps.cycles.models import Cycle
 from apps.embryos.models import Embryo, Observation
+from apps.embryos.reading import embryos_of
 from ivf.errors import Refused, Stale
 from ivf.record.grades import Grade, read_grades
 from ivfclinic.plumbing.turns import clinical_write
@@ -29,14 +30,22 @@ class Entry(NamedTuple):
     biopsy_day: int | None = None
 
 
+def ever_in(cycle: Cycle) -> list[Embryo]:
+    return [embryo for embryo in embryos_of(cycle.patient_id) if embryo.cycle_id == cycle.pk]
+
+
 def dish_of(cycle: Cycle) -> list[Embryo]:
-    return list(Embryo.objects.valid().filter(cycle=cycle).in_full())
+    return [embryo for embryo in ever_in(cycle) if not embryo.entered_in_error]
 
 
 def removed_from(cycle: Cycle) -> list[Embryo]:
     """Those that can be brought back, under the numbers that they have in the laboratory."""
-    with_a_sheet = Q(entered_in_error=Embryo.UNDONE, source=Source.FEED)
-    return list(Embryo.objects.filter(Q(entered_in_error=REMOVED) | with_a_sheet, cycle=cycle).in_full())
+    return [
+        embryo
+        for embryo in ever_in(cycle)
+        if embryo.entered_in_error == REMOVED
+        or (embryo.entered_in_error == Embryo.UNDONE and embryo.source == Source.FEED)
+    ]
 
 
 def next_number(cycle: Cycle) -> int:
@@ -62,7 +71,7 @@ def save_dish(cycle: Cycle, entries: Sequence[Entry], *, version: str, by: User 
     embryos = {embryo.number: embryo for embryo in dish_of(cycle)}
     if dish_version(list(embryos.values())) != version:
         raise Stale
-    policy, used = Policy.current(), set(cycle.embryos.values_list("number", flat=True))
+    policy, used = Policy.current(), {embryo.number for embryo in ever_in(cycle)}
     embryos |= {embryo.number: embryo for embryo in removed_from(cycle)}
     for entry in entries:
         if embryo := embryos.get(entry.number):

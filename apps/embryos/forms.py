@@ -11,6 +11,7 @@ from apps.clinic.pages import DateInput, Form, VersionField
 from apps.cycles.models import Cycle
 from apps.embryos.actions import about, dates_of, day_of, obstacle
 from apps.embryos.models import Embryo, Outcome, Transfer
+from apps.embryos.reading import within_reach_of
 from apps.patients.models import Link
 from ivf.record import transfers
 from ivf.record.catalogue import FIELDS, OUTCOME_FIELDS
@@ -47,7 +48,7 @@ class TransferForm(Form):
     def __init__(self, data: Any, cycle: Cycle) -> None:
         super().__init__(data)
         self.cycle = cycle
-        self.known = {embryo.pk: embryo for embryo in Embryo.objects.within_reach_of(cycle).in_full()}
+        self.known = {embryo.pk: embryo for embryo in within_reach_of(cycle)}
         self.placed = [pk for pk, embryo in self.known.items() if embryo.is_transferred_in(cycle)]
         self.offered = [
             (pk, describe(embryo, cycle))

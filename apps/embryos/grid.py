@@ -11,7 +11,7 @@ from django import forms
 from apps.clinic.models import Policy
 from apps.clinic.pages import Form
 from apps.cycles.models import Cycle
-from apps.embryos.dish import IN_ERROR, Entry, dish_of, dish_version, read_cell, removed_from
+from apps.embryos.dish import IN_ERROR, Entry, dish_of, dish_version, ever_in, read_cell, removed_from
 from apps.embryos.models import Embryo
 from ivf.errors import Refused, Stale
 from ivf.record.catalogue import PGT_RESULTS
@@ -87,7 +87,7 @@ class GridForm(Form):
         self.clashes: dict[str, str] = {}
 
         held = {embryo.number: embryo for embryo in [*dish, *removed_from(cycle)]}
-        used = set(cycle.embryos.values_list("number", flat=True))
+        used = {embryo.number for embryo in ever_in(cycle)}
         self.retired = used - held.keys()
         last = max(DISH, cycle.fertilised or 0, max(used, default=0) + SPARE_ROWS)
         free = [number for number in range(1, last + 1) if number not in used]

@@ -13,6 +13,7 @@ from apps.cycles.models import Cycle
 from apps.embryos.actions import dates_of, obstacle, wrong_eggs
 from apps.embryos.lots import Lot, lots_of
 from apps.embryos.models import EggWarming, Embryo, Transfer, Warming
+from apps.embryos.reading import within_reach_of
 from apps.patients.models import whose_embryos_she_may_receive
 from ivf.errors import Refused, Stale
 from ivf.record.dish import is_blastocyst
@@ -61,7 +62,7 @@ def embryos_to_warm(cycle: Cycle) -> list[Embryo]:
         return []
     return [
         embryo
-        for embryo in Embryo.objects.within_reach_of(cycle).in_full()
+        for embryo in within_reach_of(cycle)
         if embryo.warming_in(cycle)
         or embryo.is_transferred_in(cycle)
         or (embryo.storage == Embryo.Storage.FROZEN and not obstacle(embryo, cycle))

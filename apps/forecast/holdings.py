@@ -12,6 +12,7 @@ from apps.cycles.models import Measurement
 from apps.embryos.history import history
 from apps.embryos.lots import lots_of
 from apps.embryos.models import Embryo
+from apps.embryos.reading import within_reach_of
 from apps.forecast.results import Holding
 from apps.learning.advisers import Situation
 from apps.planning.availability import lagging
@@ -34,7 +35,7 @@ class Holdings:
 
     def __init__(self, situation: Situation) -> None:
         self.cycle, self.treatment, self.policy = situation.cycle, situation.treatment, situation.policy
-        self.embryos = list(Embryo.objects.within_reach_of(self.cycle).in_full())
+        self.embryos = within_reach_of(self.cycle)
         self.treatments = dict(situation.around)
         if others := {each.cycle.patient_id for each in self.embryos if each.cycle_id not in self.treatments}:
             self.treatments |= {each.cycle_pk: each for each in complete(history(others).values())}

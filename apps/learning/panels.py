@@ -6,7 +6,6 @@ from django.db.models import QuerySet, prefetch_related_objects
 from django.template.loader import render_to_string
 
 from apps.clinic.access import Request
-from apps.cycles.models import cycles_of
 from apps.learning.advisers import ADVISERS, advice_on_record
 from apps.learning.models import Advice
 from apps.patients.models import Patient
@@ -27,11 +26,10 @@ class Told(NamedTuple):
 def what_she_was_told(request: Request, patient: Patient) -> str:
     if not request.user.is_clinical:
         return ""
-    hers, cycles, told = _advice([patient.pk], tuple(ADVISERS)), cycles_of(patient.pk), []
+    hers, told = _advice([patient.pk], tuple(ADVISERS)), []
+    statements.follow(hers, "cycle")
     prefetch_related_objects(hers, "decisions__by")
     for advice in hers:
-        if advice.cycle_id in cycles:
-            advice.cycle = cycles[advice.cycle_id]
         adviser = ADVISERS[advice.question]
         told.append(Told(advice, adviser.title, adviser.gist(adviser.read(advice).answer)))
     return render_to_string("learning/_told.html", {"latest": told[:UNFOLDED], "earlier": told[UNFOLDED:]})

@@ -9,6 +9,7 @@ from apps.cycles.models import Cycle
 from apps.embryos.forms import describe
 from apps.embryos.history import history
 from apps.embryos.models import Embryo, Transfer
+from apps.embryos.reading import within_reach_of
 from apps.learning.advice import (
     inputs_shown,
     latest_decision,
@@ -76,7 +77,7 @@ def work_out(situation: Situation, chosen: Collection[int] | None = None) -> Dra
     if Transfer.of(cycle):
         raise Refused("This cycle's transfer has been made. If it fails, start a frozen cycle to plan the next.")
     safety = review(treatment, treatment.alerts)
-    hers = list(Embryo.objects.within_reach_of(cycle).in_full())
+    hers = within_reach_of(cycle)
     available = sort_embryos(cycle, hers, transfers_mosaics=policy.transfers_mosaics)
     if not available.eligible:
         raise NoEmbryo(available, cycle, safety, had_any=bool(hers))

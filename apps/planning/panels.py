@@ -5,6 +5,7 @@ from django.template.loader import render_to_string
 from apps.clinic.access import Request
 from apps.cycles.models import Cycle
 from apps.embryos.models import Transfer
+from apps.embryos.reading import transferred_by
 from apps.learning.advice import latest_decision
 from apps.learning.advisers import Result
 from apps.learning.models import Decision
@@ -25,7 +26,7 @@ def decision_notice(
     if decision is None:
         return ""
     transfer = Transfer.of(cycle)
-    departs = transfer and decision.choice != sorted(embryo.pk for embryo in transfer.embryos)
+    departs = transfer and decision.choice != sorted(embryo.pk for embryo in transferred_by(transfer))
     context = {
         "decision": decision,
         "departure": transfer if departs else None,

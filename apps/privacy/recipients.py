@@ -12,6 +12,7 @@ from apps.cycles.models import Cycle
 from apps.embryos.dish import next_number
 from apps.embryos.history import history
 from apps.embryos.models import EggWarming, Embryo
+from apps.embryos.reading import in_full
 from apps.imports.models import ImportedRow
 from apps.imports.saving.forgetting import LINK
 from apps.inbox.models import Item
@@ -64,10 +65,10 @@ def _unname_her_cycles(other: Patient, erased: Sequence[Patient]) -> None:
 
 def _leave_with_recipients(erased: Sequence[Patient]) -> None:
     """An embryo that a recipient has had becomes one of her cycle's, which keeps the age of the eggs."""
-    given = Embryo.objects.filter(cycle__patient__in=erased).in_full()
+    given = Embryo.objects.filter(cycle__patient__in=erased)
     eggs = EggWarming.objects.filter(lot__patient__in=erased)
     moves = []
-    for embryo in given:
+    for embryo in in_full(given):
         users = [embryo.placement.transfer.cycle] if embryo.is_transferred else []
         users += [warming.cycle for warming in reversed(embryo.warmed)]
         if recipient := next((cycle for cycle in users if cycle.patient not in erased), None):

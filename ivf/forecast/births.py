@@ -69,10 +69,11 @@ def ladders(treatments: Sequence[Treatment], model: Any) -> list[Ladder]:
         for each in treatments
     ]
     table = planning_table(cases)
-    first = [_births(model, table | {"surplus": np.full(len(cases), surplus)}) for surplus in SURPLUSES]
-    frozen = [_births(model, planning_table([after_failures(case, n) for case in cases])) for n in RATED_AFTER]
-    later = SURVIVES_WARMING * np.column_stack(frozen) @ _BETWEEN
-    return list(map(Ladder, np.column_stack(first), later))
+    rungs = [table | {"surplus": np.full(len(cases), surplus)} for surplus in SURPLUSES]
+    rungs += [planning_table([after_failures(case, n) for case in cases]) for n in RATED_AFTER]
+    together = {name: np.concatenate([rung[name] for rung in rungs]) for name in table}
+    first, frozen = np.hsplit(_births(model, together).reshape(len(rungs), -1).T, [len(SURPLUSES)])
+    return list(map(Ladder, first, SURVIVES_WARMING * frozen @ _BETWEEN))
 
 
 def attempts(stocks: Sequence[tuple[Treatment, Stock]], model: Any) -> list[list[float]]:

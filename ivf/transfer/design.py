@@ -45,18 +45,22 @@ def typical_values(table: Table) -> dict[str, Typical]:
 
 def design(table: Table, typical: Mapping[str, Typical], parts: Iterable[Part] = Part) -> dict[Part, Design]:
     """A term that is not in `typical` is not in use, and is 0 throughout."""
-    designs = {}
-    for part in parts:
-        shape = table["present"].shape if part in FOR_EACH_EMBRYO else table["age"].shape
-        values, variances = np.zeros((2, len(PARTS[part]), *shape))
-        for position, term in enumerate(TERMS[index] for index in PARTS[part]):
-            if term.name in typical:
-                raw, applies = _values(term, table), _applies(term, table)
-                values[position] = np.where(np.isnan(raw), typical[term.name].mean, raw) * applies
-                if (unknown := np.isnan(raw) & applies).any():
-                    variances[position] = unknown * typical[term.name].variance
-        designs[part] = Design(np.ascontiguousarray(np.moveaxis(values, 0, -1)), np.moveaxis(variances, 0, -1))
-    return designs
+    return {part: _design(table, typical, part) for part in parts}
+
+
+def _design(table: Table, typical: Mapping[str, Typical], part: Part) -> Design:
+    terms = [TERMS[index] for index in PARTS[part]]
+    shape = table["present"].shape if part in FOR_EACH_EMBRYO else table["age"].shape
+    values, variances = np.zeros((2, len(terms), *shape))
+    for position, term in enumerate(terms):
+        if term.name in typical:
+            values[position] = _values(term, table)
+    values[np.ix_([term.fresh_only for term in terms], table["frozen"])] = 0
+    unknown = np.isnan(values)
+    for position in np.flatnonzero(unknown.reshape(len(terms), -1).any(axis=1)):
+        rows = position, unknown[position]
+        values[rows], variances[rows] = typical[terms[position].name]
+    return Design(np.ascontiguousarray(np.moveaxis(values, 0, -1)), np.moveaxis(variances, 0, -1))
 
 
 def unknown_terms(table: Table, typical: Mapping[str, Typical]) -> Iterator[tuple[Term, Array]]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
+from functools import cached_property
 from itertools import pairwise
 from math import inf
 
@@ -41,7 +42,7 @@ class Term:
     fresh_only: bool = False
     field: str = ""  # the catalogue's field that is missing when the value is NaN
 
-    @property
+    @cached_property
     def name(self) -> str:
         """A model's file stores coefficients under this name."""
         return f"{self.part.name.lower()}: {self.label}"
@@ -49,7 +50,7 @@ class Term:
 
 def between(values: Array, low: float, high: float) -> Array:
     """How much of the stretch from `low` to `high` has been passed, in units of five years."""
-    return (np.clip(values, low, high) - low) / 5
+    return (values.clip(low, high) - low) / 5
 
 
 def constant(table: Table) -> Array:

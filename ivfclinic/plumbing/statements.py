@@ -4,7 +4,6 @@ A query is a function from `Keys`, for an `__in` filter, to a queryset. It is ca
 arguments, so it may depend on nothing else: today's date must be one of them.
 """
 
-import json
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import lru_cache
 from typing import Any, Concatenate, NamedTuple, NoReturn, ParamSpec, TypeVar
@@ -20,7 +19,9 @@ Wanted = Collection[int] | None  # primary keys, or `None` for no limit
 Keys = RawSQL | None  # what the query gets in their place
 
 THE_KEYS = "[the keys]"
-KEYS_AS_A_TABLE = {"sqlite": "SELECT value FROM json_each(%s)", "postgresql": "SELECT unnest(%s::bigint[])"}
+# However many they are, the keys go as one parameter: how it is read as a table, and how it is written.
+LISTS = {"sqlite": ("SELECT value FROM json_each(%s)", "[{}]"), "postgresql": ("SELECT unnest(%s::bigint[])", "{{{}}}")}
+HIGHEST_KEY = 2**63 - 1  # an address can name any number
 ROWS_AT_A_TIME = 2000
 
 
@@ -47,15 +48,31 @@ def records(query: Callable[Concatenate[Keys, P], QuerySet[M]]) -> Callable[Conc
     return read
 
 
+def follow(instances: Collection[Model], relation: str) -> list[Any]:
+    """In place of `select_related`: fills in one foreign key of these instances, and gives those that it leads to."""
+    if not (keys := {getattr(each, f"{relation}_id") for each in instances} - {None}):
+        return []
+    model = next(iter(instances))._meta.get_field(relation).related_model
+    found = {each.pk: each for each in with_keys(keys, model)}
+    for each in instances:
+        setattr(each, relation, found.get(getattr(each, f"{relation}_id")))
+    return list(found.values())
+
+
+@records
+def with_keys(keys: Keys, model: Any) -> QuerySet[Any]:
+    found: QuerySet[Any] = model.objects.filter(pk__in=keys)
+    return found
+
+
 class Statement(NamedTuple):
+    brackets: str
     model: Any
     sql: str
     parameters: Sequence[Any]
 
     def parameters_for(self, wanted: Wanted) -> list[Any]:
-        keys = json.dumps(list(wanted or ()))
-        if connection.vendor == "postgresql":
-            keys = "{" + keys.strip("[]") + "}"
+        keys = self.brackets.format(",".join(f"{key:d}" for key in wanted or () if abs(key) <= HIGHEST_KEY))
         return [keys if each is THE_KEYS else each for each in self.parameters]
 
 
@@ -68,12 +85,11 @@ def _statement(query: Callable[..., QuerySet[Any]], is_for_all: bool, *arguments
     def intercept(execute: object, sql: str, parameters: Sequence[Any], *others: object) -> NoReturn:
         raise Intercepted(sql, parameters)
 
-    queryset = query(
-        None if is_for_all else RawSQL(KEYS_AS_A_TABLE[connection.vendor], [THE_KEYS]), *arguments, **named
-    )
+    as_a_table, brackets = LISTS[connection.vendor]
+    queryset = query(None if is_for_all else RawSQL(as_a_table, [THE_KEYS]), *arguments, **named)
     try:
         with connection.execute_wrapper(intercept):
             list(queryset)
     except Intercepted as written:
-        return Statement(queryset.model, *written.args)
+        return Statement(brackets, queryset.model, *written.args)
     raise ValueError(f"{query.__name__} can find nothing, so it has no SQL.")

@@ -10,6 +10,7 @@ from apps.cycles.visits import save_dose, save_visit
 from apps.embryos.actions import record_transfer
 from apps.embryos.dish import Entry, dish_of, dish_version, save_dish
 from apps.embryos.models import Outcome, Transfer
+from apps.embryos.reading import transferred_by
 from apps.imports.actions import start_job
 from apps.imports.models import Import
 from apps.imports.saving.undoing import obstacle, undo_import
@@ -62,7 +63,7 @@ def test_nightly_exports_give_every_piece_of_advice_and_the_outcome_with_nothing
     }
     take_in(export(**done, hcg_positive="neg"))
     assert take_in(export(**frozen, transferred_numbers=2, transfer_date=days_ago(0))) == "filed"
-    assert [embryo.number for embryo in Transfer.objects.get(cycle__clinic_id="C2").embryos] == [2]
+    assert [embryo.number for embryo in transferred_by(Transfer.objects.get(cycle__clinic_id="C2"))] == [2]
 
 
 def test_an_old_copy_of_a_sheet_undoes_nothing(take_in):

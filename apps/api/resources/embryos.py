@@ -144,7 +144,12 @@ class EmbryoFilter(filters.FilterSet):
 
 class Embryos(Resource):
     # As a join, this test would have SQLite sort every embryo for each page.
-    queryset = Embryo.objects.valid().filter(Exists(Cycle.objects.valid().filter(pk=OuterRef("cycle")))).in_full()
+    queryset = (
+        Embryo.objects.valid()
+        .filter(Exists(Cycle.objects.valid().filter(pk=OuterRef("cycle"))))
+        .select_related("cycle", "placement__transfer")
+        .prefetch_related("observations", "warmings")
+    )
     serializer_class, filterset_class = EmbryoSerializer, EmbryoFilter
     patient_of = attrgetter("patient_pk")
 

@@ -10,7 +10,7 @@ from django.utils import timezone
 from apps.clinic.models import Policy
 from apps.clinic.wording import say
 from apps.cycles.history import placed_on, read_cycles
-from apps.cycles.models import Measurement, cycles_of
+from apps.cycles.models import Measurement
 from apps.cycles.summary import time_between
 from apps.patients.models import Patient
 from ivf.record.baseline import is_of_a_stimulation
@@ -31,10 +31,8 @@ class Listed(NamedTuple):
 @register.simple_tag
 def results_of(patient: Patient) -> list[Listed]:
     """Her results, newest first, each with its value in the clinic's unit."""
-    policy, results, cycles = Policy.current(), _results([patient.pk]), cycles_of(patient.pk)
-    for result in results:
-        if result.cycle_id in cycles:
-            result.cycle = cycles[result.cycle_id]
+    policy, results = Policy.current(), _results([patient.pk])
+    statements.follow(results, "cycle")
     spans, today = read_cycles([patient.pk]).spans(patient.pk), timezone.localdate()
     return [
         Listed(

@@ -8,37 +8,17 @@ from django.db.models import Q
 from apps.clinic.models import Record, RecordQuerySet
 from apps.cycles.models import Cycle
 from apps.embryos.models.warmings import Warming
-from apps.patients.models import Patient, whose_embryos_she_may_receive
 from ivf.record.catalogue import PGT_RESULTS
 from ivf.record.dish import after_warming
 from ivf.record.grades import Grade, as_last_seen, read_grades
 
 
 class EmbryoQuerySet(RecordQuerySet["Embryo"]):
-    def of(self, patient: Patient) -> Self:
-        return self.valid().filter(cycle__patient=patient, cycle__entered_in_error="")
-
-    def within_reach_of(self, cycle: Cycle) -> Self:
-        """Her own, those of the patients whose embryos she may receive, and any that this cycle has had already."""
-        owners = {cycle.patient_id, *whose_embryos_she_may_receive(cycle.patient_id)}
-        wanted = Q(cycle__patient__in=owners)
-        if cycle.egg_source == "donor":
-            placed = Embryo.objects.filter(placement__transfer__cycle=cycle).values_list("pk", flat=True)
-            wanted |= Q(pk__in=[*placed, *Warming.objects.valid().filter(cycle=cycle).values_list("embryo", flat=True)])
-        return self.valid().filter(wanted, cycle__entered_in_error="")
-
     def stored(self) -> Self:
         return self.valid().filter(placement=None, storage=Embryo.Storage.FROZEN)
 
     def in_culture(self) -> Self:
         return self.valid().filter(placement=None, storage=Embryo.Storage.IN_CULTURE)
-
-    def in_full(self) -> Self:
-        """With all that a page shows of each, in three queries."""
-        related = self.select_related("cycle", "placement__transfer__cycle").prefetch_related(
-            "observations", "warmings"
-        )
-        return related.order_by("cycle_id", "number")
 
 
 class Embryo(Record):
@@ -81,7 +61,7 @@ class Embryo(Record):
     def patient_pk(self) -> int:
         return self.cycle.patient_id
 
-    @property
+    @cached_property
     def is_transferred(self) -> bool:
         return hasattr(self, "placement")
 

@@ -6,8 +6,11 @@ from django.db.models import Q
 from apps.clinic.models import Record
 from apps.clinic.sources import Source
 from apps.cycles.models import Cycle
-from apps.embryos.models.embryos import Embryo, EmbryoQuerySet
+from apps.embryos.models.embryos import Embryo
 from ivf.record.transfers import due_date
+from ivfclinic.plumbing import statements
+from ivfclinic.plumbing.once import once_a_page
+from ivfclinic.plumbing.statements import Keys
 
 
 class Transfer(Record):
@@ -29,7 +32,7 @@ class Transfer(Record):
 
     @classmethod
     def of(cls, cycle: Cycle) -> "Transfer | None":
-        return cls.objects.valid().filter(cycle=cycle).select_related("outcome").first()
+        return transfers_of(cycle.patient_id).get(cycle.pk)
 
     @property
     def is_imported(self) -> bool:
@@ -39,9 +42,16 @@ class Transfer(Record):
     def due_date(self) -> datetime.date | None:
         return due_date(self.date, self.day) if self.date and self.day else None
 
-    @property
-    def embryos(self) -> EmbryoQuerySet:
-        return Embryo.objects.filter(placement__transfer=self).in_full()
+
+@once_a_page
+def transfers_of(patient_pk: int) -> dict[int, Transfer]:
+    """By cycle."""
+    return {transfer.cycle_id: transfer for transfer in _transfers([patient_pk])}
+
+
+@statements.records
+def _transfers(patients: Keys) -> models.QuerySet[Transfer]:
+    return Transfer.objects.valid().filter(cycle__patient__in=patients)
 
 
 class Placement(models.Model):

@@ -7,7 +7,8 @@ from apps.embryos.dish import dish_of
 from apps.embryos.forms import describe
 from apps.embryos.history import history
 from apps.embryos.lots import Lot, lots_of, warmed_from_no_lot
-from apps.embryos.models import Embryo, EmbryoQuerySet, Transfer
+from apps.embryos.models import Embryo, Transfer
+from apps.embryos.reading import stored_by, transferred_by
 from apps.embryos.warming import warmings_in
 from apps.patients.models import Patient
 from ivf.record.catalogue import FIELDS
@@ -16,6 +17,7 @@ COUNTED = ("fertilised", "blastocysts", "biopsied", "euploid", "embryos_frozen")
 
 register = template.Library()
 register.simple_tag(dish_of)
+register.filter("embryos", transferred_by)
 register.simple_tag(warmings_in)
 register.simple_tag(warmed_from_no_lot)
 register.filter("described_in", describe)
@@ -27,8 +29,8 @@ def transfer_of(cycle: Cycle) -> Transfer | None:
 
 
 @register.simple_tag
-def stored_embryos(patient: Patient) -> EmbryoQuerySet:
-    return Embryo.objects.of(patient).stored().in_full()
+def stored_embryos(patient: Patient) -> list[Embryo]:
+    return stored_by(patient.pk)
 
 
 @register.simple_tag

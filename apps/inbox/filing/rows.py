@@ -14,6 +14,7 @@ from apps.embryos.actions import record_outcome, record_transfer
 from apps.embryos.dish import Entry, dish_of, dish_version, read_cell, save_dish
 from apps.embryos.history import history
 from apps.embryos.models import Embryo, Transfer
+from apps.embryos.reading import transferred_by
 from apps.imports.mapping.visits import DOSE_COLUMNS, MEASURED
 from apps.imports.reading.spelling import spelled
 from apps.inbox.filing.matching import identify
@@ -155,7 +156,7 @@ def _transfer(item: Item, cycle: Cycle, dish: Dish, by: User | None) -> bool:
             "The sheet transfers an embryo that is not in this cycle's dish, nor in that of its source cycle."
         )
     if transfer := Transfer.of(cycle):
-        if pks != {embryo.pk for embryo in transfer.embryos}:
+        if pks != {embryo.pk for embryo in transferred_by(transfer)}:
             raise Refused("Her record has a transfer of other embryos. If the sheet is right, correct that transfer.")
         return False
     values = {name: FIELDS[name].kind.read(text, STANDARD) for name, text in dish.transfer.items()}
