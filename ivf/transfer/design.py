@@ -55,9 +55,9 @@ def _design(table: Table, typical: Mapping[str, Typical], part: Part) -> Design:
     for position, term in enumerate(terms):
         if term.name in typical:
             values[position] = _values(term, table)
-    values[np.ix_([term.fresh_only for term in terms], table["frozen"])] = 0
+    values[np.ix_(np.array([term.fresh_only for term in terms]), table["frozen"])] = 0
     unknown = np.isnan(values)
-    for position in np.flatnonzero(unknown.reshape(len(terms), -1).any(axis=1)):
+    for position in np.flatnonzero(unknown.reshape(len(terms), -1).any(axis=1)).tolist():
         rows = position, unknown[position]
         values[rows], variances[rows] = typical[terms[position].name]
     return Design(np.ascontiguousarray(np.moveaxis(values, 0, -1)), np.moveaxis(variances, 0, -1))

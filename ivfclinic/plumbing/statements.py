@@ -29,7 +29,7 @@ def rows(query: Callable[Concatenate[Keys, P], QuerySet[Any, Any]]) -> Callable[
     """For `values_list`. Columns come as the database gives them: JSON as text, and a worked-out truth as 0 or 1."""
 
     def read(wanted: Wanted, /, *arguments: P.args, **named: P.kwargs) -> Iterator[Any]:
-        statement = _statement(query, wanted is None, *arguments, **named)
+        statement = _statement(query, wanted is None, arguments, tuple(named.items()))
         with connection.cursor() as cursor:
             cursor.execute(statement.sql, statement.parameters_for(wanted))
             while some := cursor.fetchmany(ROWS_AT_A_TIME):
@@ -42,7 +42,7 @@ def records(query: Callable[Concatenate[Keys, P], QuerySet[M]]) -> Callable[Conc
     """For instances of one model, without `select_related` or `prefetch_related`."""
 
     def read(wanted: Wanted, /, *arguments: P.args, **named: P.kwargs) -> list[M]:
-        statement = _statement(query, wanted is None, *arguments, **named)
+        statement = _statement(query, wanted is None, arguments, tuple(named.items()))
         return list(statement.model.objects.raw(statement.sql, statement.parameters_for(wanted)))
 
     return read
@@ -81,12 +81,12 @@ class Intercepted(Exception):
 
 
 @lru_cache(maxsize=256)
-def _statement(query: Callable[..., QuerySet[Any]], is_for_all: bool, *arguments: Any, **named: Any) -> Statement:
+def _statement(query: Callable[..., QuerySet[Any]], is_for_all: bool, arguments: Any, named: Any) -> Statement:
     def intercept(execute: object, sql: str, parameters: Sequence[Any], *others: object) -> NoReturn:
         raise Intercepted(sql, parameters)
 
     as_a_table, brackets = LISTS[connection.vendor]
-    queryset = query(None if is_for_all else RawSQL(as_a_table, [THE_KEYS]), *arguments, **named)
+    queryset = query(None if is_for_all else RawSQL(as_a_table, [THE_KEYS]), *arguments, **dict(named))
     try:
         with connection.execute_wrapper(intercept):
             list(queryset)

@@ -46,6 +46,7 @@ def test_twenty_embryos_take_as_many_queries_as_two(client):
             )
         return len(captured)
 
+    queries(2)  # a statement's first use counts twice
     assert queries(20) == queries(2)
 
 
