@@ -43,6 +43,7 @@ form.addEventListener("keydown", (event) => {
 const tickOf = (row) => row.querySelector("[type=checkbox]");
 const listIn = (row, column) => row.querySelector(`select[data-column=${column}]`);
 const isGraded = (row) => [...row.querySelectorAll("[type=text]")].some((cell) => cell.value.trim());
+const isInCulture = (row) => listIn(row, "storage")?.value === "in_culture" && !row.matches(".stopped");
 const ticked = () => rows.filter((row) => tickOf(row).checked);
 
 function showTicks(done = "") {
@@ -55,7 +56,7 @@ table.addEventListener("change", ({ target }) => {
   if (target.type !== "checkbox") return;
   if (table.tHead.contains(target)) {
     for (const row of rows) {
-      tickOf(row).checked = target.checked && isGraded(row) && listIn(row, "storage")?.value === "in_culture";
+      tickOf(row).checked = target.checked && isGraded(row) && isInCulture(row);
     }
   }
   showTicks();

@@ -11,7 +11,7 @@ from apps.clinic.sources import Source
 from apps.cycles.history import Patients, belonging_to
 from apps.embryos.models import Embryo, Observation, Warming, latest_grade
 from ivf.record.catalogue import WITH_DISH, Row
-from ivf.record.dish import Cultured, Fate, dish_counts, is_blastocyst
+from ivf.record.dish import Cultured, Fate, dish_counts, has_stopped, is_blastocyst
 from ivf.record.grades import Grade, as_last_seen
 from ivfclinic.plumbing import statements
 from ivfclinic.plumbing.statements import Keys
@@ -43,7 +43,8 @@ class Traced(NamedTuple):
             return Fate.FROZEN
         if self.transferred_in or self.storage == Embryo.Storage.GIVEN:
             return Fate.TRANSFERRED
-        return Fate.IN_CULTURE if self.storage == Embryo.Storage.IN_CULTURE else Fate.DISCARDED
+        is_growing = self.storage == Embryo.Storage.IN_CULTURE and not has_stopped(self.grade)
+        return Fate.IN_CULTURE if is_growing else Fate.DISCARDED
 
 
 def traced_embryos(patients: Patients = None, *, imported: bool = True) -> list[Traced]:

@@ -53,7 +53,7 @@ class TransferForm(Form):
         self.offered = [
             (pk, describe(embryo, cycle))
             for pk, embryo in self.known.items()
-            if pk in self.placed or not obstacle(embryo, cycle)
+            if pk in self.placed or not (obstacle(embryo, cycle) or embryo.has_stopped)
         ]
         # Any of her embryos is accepted here, so that the action can say what became of one since the page opened.
         self.fields["embryos"].choices = [(pk, "") for pk in self.known]  # type: ignore[attr-defined]

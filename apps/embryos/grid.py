@@ -206,6 +206,8 @@ class GridForm(Form):
                 *(Embryo.Storage.choices if embryo.is_settled_elsewhere else Embryo.CHOSEN_IN_THE_GRID),
                 (IN_ERROR, "Entered in error"),
             ]
+            if embryo.has_stopped:
+                states[0] = (Embryo.Storage.IN_CULTURE, embryo.state)
             self._add_choice(
                 number, "storage", "state", states, IN_ERROR if embryo.entered_in_error else embryo.storage
             )

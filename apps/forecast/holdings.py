@@ -81,7 +81,8 @@ class Holdings:
 
     @property
     def is_under_way(self) -> bool:
-        return bool(self._in_culture) or any(map(may_give_a_birth, self.transfers))
+        is_growing = any(not each.has_stopped for each in self._in_culture)
+        return is_growing or any(map(may_give_a_birth, self.transfers))
 
     def in_storage(self) -> Stock:
         """All her own."""
@@ -108,7 +109,9 @@ class Holdings:
             if origin.cycle_type == "frozen":
                 gone[self._retrieval_of(origin)] += embryo.cycle.patient_id == self.cycle.patient_id
             elif not embryo.is_transferred_in(embryo.cycle):
-                gone[origin.cycle_pk] += embryo.is_transferred or embryo.storage != Embryo.Storage.DISCARDED
+                gone[origin.cycle_pk] += embryo.is_transferred or not (
+                    embryo.storage == Embryo.Storage.DISCARDED or embryo.has_stopped
+                )
         from_no_retrieval = gone[None]
         unlisted = {}
         for each in self.cycles:

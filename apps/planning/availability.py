@@ -72,4 +72,5 @@ def _blank(embryo: Embryo) -> str:
 
 
 def _is_gone(embryo: Embryo) -> bool:
-    return embryo.is_transferred or embryo.storage in (Embryo.Storage.DISCARDED, Embryo.Storage.GIVEN)
+    is_used = embryo.is_transferred or embryo.storage in (Embryo.Storage.DISCARDED, Embryo.Storage.GIVEN)
+    return is_used or embryo.has_stopped

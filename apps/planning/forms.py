@@ -50,7 +50,7 @@ class DecisionForm(Form):
         error_messages={"invalid_choice": "One of the embryos that you ticked is no longer available."},
     )
     reason = forms.CharField(
-        label="Reason, if this goes against the advice or an alert", max_length=500, required=False
+        help_text="Needed if this goes against the advice or an alert.", max_length=500, required=False
     )
 
     def __init__(self, data: Any, advice: Advice, standing: Decision | None) -> None:

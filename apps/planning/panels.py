@@ -1,4 +1,4 @@
-"""The decision that stands, on the cycle's, the plan's and the transfer's pages."""
+"""The decision that stands, on the cycle's, the plan's, the warming's and the transfer's pages."""
 
 from django.template.loader import render_to_string
 
@@ -15,7 +15,7 @@ from apps.planning.advice import PLAN
 from apps.planning.results import PlanInputs, TransferPlan
 
 
-@panel("decision", "cycles/cycle.html", "embryos/transfer.html")
+@panel("decision", "cycles/cycle.html", "embryos/warming.html", "embryos/transfer.html")
 def decision_panel(request: Request, cycle: Cycle) -> str:
     return decision_notice(cycle, latest_decision(PLAN, cycle))
 
@@ -29,7 +29,7 @@ def decision_notice(
     departs = transfer and decision.choice != sorted(embryo.pk for embryo in transferred_by(transfer))
     context = {
         "decision": decision,
-        "departure": transfer if departs else None,
+        "was_departed_from": departs,
         "changes": changes_since(decision.advice, decision, now=now),
     }
     return render_to_string("planning/_decision.html", context)

@@ -7,7 +7,8 @@ from datetime import date, timedelta
 from ivf.record.alert_kinds import Alert, Code
 from ivf.record.catalogue import FIELDS, RESULTS
 from ivf.record.dates import DateOrYear, Start, earliest_day, latest_day
-from ivf.record.stimulation import TRIGGER_TO_RETRIEVAL, VISIT_FIELDS, VISIT_RESULTS, Measured, latest, series
+from ivf.record.lining import final_lining, trigger_day
+from ivf.record.stimulation import VISIT_FIELDS, VISIT_RESULTS, Measured, series
 from ivf.record.treatment import Treatment
 
 OLD_RESULT = timedelta(days=365)
@@ -16,9 +17,6 @@ MARKERS = ("amh_ng_ml", "afc", "fsh_iu_l")
 FAILING_AMH_NG_ML, FAILING_FSH_IU_L = 0.1, 25
 # Nor does one where both of these hold: a count of this or fewer, and an FSH of this or more.
 NEARLY_FAILING_AFC, NEARLY_FAILING_FSH_IU_L = 2, 20
-# No visit says when progesterone was started. These stand for it, and for a lining that has had its time to grow.
-LUTEAL_PROGESTERONE_NG_ML, LINING_DUE = 1.5, timedelta(days=10)
-LINING_HOLDS = timedelta(days=3)  # one from longer before the trigger has grown since
 IN_THE_CAVITY = {"polyp": "A polyp", "fibroid": "A fibroid", "adhesions": "Adhesions"}
 
 # The cells that can raise an alert in their own cycle, and in her other cycles.
@@ -141,33 +139,15 @@ def _of_this_stimulation(treatment: Treatment, thresholds: Thresholds) -> Iterat
         yield Alert(Code.HIGH_PROGESTERONE, (f"{RESULTS['trigger_progesterone_ng_ml'].say(progesterone)} at trigger",))
     elif treatment.is_stimulated and treatment.visits:
         # After the trigger it is meant to rise.
-        before = [each for each in series(treatment.visits, "progesterone_ng_ml") if each.date <= _trigger(treatment)]
+        before = [
+            each for each in series(treatment.visits, "progesterone_ng_ml") if each.date <= trigger_day(treatment)
+        ]
         if high := _reaching(before, thresholds.high_progesterone_ng_ml):
             yield Alert(Code.HIGH_PROGESTERONE, (thresholds.say_of_a_visit("progesterone_ng_ml", high[-1]),))
 
 
 def _reaching(results: Sequence[Measured], line: float) -> list[Measured]:
     return [each for each in results if each.reading.may_reach(line)]
-
-
-def _trigger(treatment: Treatment) -> date:
-    """Its day as near as is known, or the last of all days while it is still to come."""
-    retrieval = treatment.laboratory.retrieval_date
-    return treatment.trigger.trigger_date or (retrieval - TRIGGER_TO_RETRIEVAL if retrieval else date.max)
-
-
-def _final_lining(treatment: Treatment) -> Measured | None:
-    """The last one that a visit measured, once it has had its time to grow."""
-    if not (lining := latest(treatment.visits, "endometrium_mm")):
-        return None
-    if treatment.is_stimulated:
-        is_at_trigger = lining.date >= _trigger(treatment) - LINING_HOLDS
-        return lining if is_at_trigger and not treatment.work_up.gestational_carrier else None
-    progesterone, start = latest(treatment.visits, "progesterone_ng_ml"), treatment.start_date
-    if progesterone and progesterone.date >= lining.date and progesterone.reading.may_reach(LUTEAL_PROGESTERONE_NG_ML):
-        return lining
-    is_due = isinstance(start, date) and lining.date - start >= LINING_DUE
-    return lining if is_due and not treatment.visits[-1].next_visit else None
 
 
 def _of_the_woman_who_will_carry(treatment: Treatment, thresholds: Thresholds, today: date) -> Iterator[Alert]:
@@ -189,11 +169,13 @@ def _of_the_woman_who_will_carry(treatment: Treatment, thresholds: Thresholds, t
 
 
 def _of_the_lining(treatment: Treatment, thresholds: Thresholds) -> Iterator[Alert]:
-    if lining := treatment.transfer.endometrium_mm:
-        if lining.may_be_under(thresholds.thin_endometrium_mm):
+    final = final_lining(treatment)
+    lining = treatment.transfer.endometrium_mm or (final and final.reading)
+    if lining and lining.may_be_under(thresholds.thin_endometrium_mm):
+        if final and final.reading == lining:
+            yield Alert(Code.THIN_ENDOMETRIUM, (thresholds.say_of_a_visit("endometrium_mm", final),))
+        else:
             yield Alert(Code.THIN_ENDOMETRIUM, (RESULTS["endometrium_mm"].say(lining),))
-    elif (final := _final_lining(treatment)) and final.reading.may_be_under(thresholds.thin_endometrium_mm):
-        yield Alert(Code.THIN_ENDOMETRIUM, (thresholds.say_of_a_visit("endometrium_mm", final),))
 
 
 def _of_her_reserve(treatment: Treatment, thresholds: Thresholds) -> Iterator[Alert]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from ivf.record.catalogue import WITH_RETRIEVAL, Catalogue, Moment, Row
 from ivf.record.dates import earliest_day
+from ivf.record.lining import final_lining
 from ivf.record.looking_back import look_back
 from ivf.record.outcomes import with_implied
 from ivf.record.sections import Laboratory, Outcome, Transfer, Trigger, WorkUp
@@ -99,7 +100,14 @@ def _in_context(recorded: Sequence[Treatment]) -> list[Treatment]:
         if len(hers) > 1:
             for at, each in zip(hers, look_back([treatments[at] for at in hers]), strict=True):
                 treatments[at] = each
-    return [_with_bmi(each) for each in treatments]
+    return [_with_the_lining(_with_bmi(each)) for each in treatments]
+
+
+def _with_the_lining(treatment: Treatment) -> Treatment:
+    """One that was given stands. Otherwise the figures rest on the same visit as the alert."""
+    if treatment.visits and treatment.transfer.endometrium_mm is None and (final := final_lining(treatment)):
+        return treatment._replace(transfer=treatment.transfer._replace(endometrium_mm=final.reading))
+    return treatment
 
 
 def _with_bmi(treatment: Treatment) -> Treatment:

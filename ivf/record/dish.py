@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
-from ivf.record.grades import BLASTOCYST, EARLY, Grade, as_last_seen
+from ivf.record.grades import ARRESTED, BLASTOCYST, EARLY, ZYGOTE, Grade, as_last_seen
 
 BLASTOCYST_DAY = 5
+CULTURED_PRONUCLEI = (1, 2)
 
 
 class Fate(Enum):
@@ -41,6 +42,18 @@ class Cultured(NamedTuple):
 
 def is_blastocyst(grade: Grade) -> bool:
     return grade.stage in (EARLY, BLASTOCYST)
+
+
+def has_stopped(last: Grade) -> bool:
+    """It has arrested, or its day-1 check showed no normal fertilisation. A later grade puts it back in culture."""
+    return last.stage == ARRESTED or (last.stage == ZYGOTE and last.pronuclei not in (None, *CULTURED_PRONUCLEI))
+
+
+def insemination_of(by_ivf: int | None, by_icsi: int | None) -> str:
+    """Blank for a split, or where neither was counted."""
+    if bool(by_ivf) == bool(by_icsi):
+        return ""
+    return "ivf" if by_ivf else "icsi"
 
 
 def dish_counts(dish: Sequence[Cultured], fertilised: int | None = None, oocytes: int | None = None) -> dict[str, int]:

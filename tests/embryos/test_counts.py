@@ -1,8 +1,9 @@
 import pytest
 
 from apps.dashboard.indicators.facts import gather
-from apps.embryos.dish import Entry, dish_version, save_dish
+from apps.embryos.dish import Entry, dish_of, dish_version, save_dish
 from apps.embryos.history import history
+from apps.embryos.models import Embryo
 from ivf.record.dish import Cultured, Fate, dish_counts
 from ivf.record.grades import read_grades
 from tests.building import days_ago, make_cycle
@@ -47,3 +48,19 @@ def test_counts_reach_the_history_and_the_indicators_unless_they_were_typed(db):
     save_dish(cycle, entries, version=dish_version([]), by=None)
     assert history()[cycle.pk].items() >= {"fertilised": 2, "blastocysts": 3, "euploid": 2, "embryos_frozen": 2}.items()
     assert [facts.fertilised for facts in gather(days_ago(0))] == [2]
+
+
+def test_an_embryo_that_has_stopped_leaves_the_culture_until_it_is_graded_again(db):
+    cycle = make_cycle(eggs_by_icsi=4)
+
+    def after(*typed):
+        entries = [Entry(number, days) for number, days in enumerate(typed, 1)]
+        save_dish(cycle, entries, version=dish_version(dish_of(cycle)), by=None)
+        growing = history()[cycle.pk]["course"].in_culture
+        assert Embryo.objects.in_culture().count() == len(growing)
+        return [embryo.state for embryo in dish_of(cycle)], growing
+
+    states = ["Not fertilised", "Abnormally fertilised", "Arrested", "In culture"]
+    assert after({1: "0PN"}, {1: "3PN"}, {1: "2PN", 3: "arrested"}, {1: "1PN"}) == (states, (1,))
+    assert after({3: "8C2"}) == (["In culture", *states[1:]], (3, 1))
+    assert [facts.insemination for facts in gather(days_ago(0))] == ["icsi"]

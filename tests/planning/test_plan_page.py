@@ -4,11 +4,15 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from apps.clinic.policy import revise_policy
+from apps.cycles.models import Visit
+from apps.cycles.visits import save_visit
 from apps.embryos.actions import record_outcome, record_transfer
 from apps.learning.models import Advice, Decision
 from apps.patients.actions import update_patient
 from apps.planning.advice import PLAN, advise
 from ivf.errors import Refused
+from ivf.record import stimulation
+from ivf.record.values import Reading
 from tests.building import days_ago, form_data, make_cycle, make_embryos, simulated_file, warm
 
 
@@ -185,3 +189,19 @@ def test_with_her_only_embryo_lost_the_plan_does_not_ask_for_embryos(client, db)
     warm(cycle := make_cycle(earlier.patient, cycle_type="frozen"), (embryo, "lost"))
     page = client.get(plan_of(cycle)).text
     assert ("No embryo can be transferred" in page, "enters them" in page) == (True, False)
+
+
+def test_a_lining_from_a_visit_gives_the_same_plan_as_one_that_was_typed(db):
+    scanned, typed, unknown = (make_cycle(cycle_type="frozen", **each) for each in ({}, {"endometrium_mm": 6}, {}))
+    save_visit(Visit(cycle=scanned), stimulation.Visit(days_ago(5), endometrium_mm=Reading(6)), by=None)
+    chances = []
+    for cycle in (scanned, typed, unknown):
+        make_embryos(cycle, "4AA", storage="frozen")
+        chances.append(PLAN.read(advise(cycle, by=None)).answer.best.pregnancy.value)
+    assert chances[0] == chances[1] < chances[2]
+
+
+def test_the_embryologist_sees_the_decision_as_she_warms(client, embryologist, signed_in):
+    make_embryos(cycle := make_cycle(cycle_type="frozen"), "3BB 4AA", storage="frozen")
+    client.post(plan_of(cycle), form_data(client.get(plan_of(cycle))))
+    assert "Decided: Transfer no. 2 (4AA)" in signed_in(embryologist).get(reverse("warming", args=[cycle.pk])).text

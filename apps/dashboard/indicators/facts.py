@@ -17,6 +17,7 @@ from apps.embryos.models import Embryo, Observation, Outcome, Placement
 from ivf.record.as_of import BIRTH_DUE, RETRIEVAL_DUE, SCAN_DUE
 from ivf.record.catalogue import WITH_RETRIEVAL
 from ivf.record.dates import Start, has_passed
+from ivf.record.dish import insemination_of
 from ivf.record.grades import BLASTOCYST, CLEAVAGE, EARLY, MORULA
 from ivf.record.outcomes import DECIDING, recorded, with_implied
 
@@ -85,9 +86,11 @@ def gather(today: date) -> Iterator[Facts]:
         "cycle_type",
         "egg_source",
         *AS_TEXT,
+        "eggs_by_ivf",
+        "eggs_by_icsi",
         *COLUMNS,
     )
-    for pk, start, year, age, born, kind, eggs, extras, own, *columns in cycles.iterator():
+    for pk, start, year, age, born, kind, eggs, extras, own, by_ivf, by_icsi, *columns in cycles.iterator():
         age = age_on(start, born) if born and start else age
         is_stimulation = kind in WITH_RETRIEVAL and eggs == "own"
         is_reference = (
@@ -105,6 +108,8 @@ def gather(today: date) -> Iterator[Facts]:
             kind == "egg_freezing",
             *columns,
         )
+        if not facts.insemination and (method := insemination_of(by_ivf, by_icsi)):
+            facts = facts._replace(insemination=method)
         yield facts._replace(fertilised=facts.counted["fertilised"]) if "fertilised" in facts.counted else facts
 
 

@@ -3,14 +3,14 @@ from functools import cached_property
 from typing import Self
 
 from django.db import models
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 
 from apps.clinic.models import Record, RecordQuerySet
 from apps.cycles.models import Cycle
 from apps.embryos.models.warmings import Warming
 from ivf.record.catalogue import PGT_RESULTS
-from ivf.record.dish import after_warming
-from ivf.record.grades import Grade, as_last_seen, read_grades
+from ivf.record.dish import CULTURED_PRONUCLEI, after_warming, has_stopped
+from ivf.record.grades import ARRESTED, ZYGOTE, Grade, as_last_seen, read_grades
 
 
 class EmbryoQuerySet(RecordQuerySet["Embryo"]):
@@ -18,7 +18,12 @@ class EmbryoQuerySet(RecordQuerySet["Embryo"]):
         return self.valid().filter(placement=None, storage=Embryo.Storage.FROZEN)
 
     def in_culture(self) -> Self:
-        return self.valid().filter(placement=None, storage=Embryo.Storage.IN_CULTURE)
+        """Without those that have stopped."""
+        later = Observation.objects.valid().filter(embryo=OuterRef("embryo"), day__gt=OuterRef("day"))
+        last = Observation.objects.valid().filter(~Exists(later), embryo=OuterRef("pk"))
+        unfertilised = Q(stage=ZYGOTE, pronuclei__isnull=False) & ~Q(pronuclei__in=CULTURED_PRONUCLEI)
+        stopped = Exists(last.filter(Q(stage=ARRESTED) | unfertilised))
+        return self.valid().filter(~stopped, placement=None, storage=Embryo.Storage.IN_CULTURE)
 
 
 class Embryo(Record):
@@ -71,6 +76,11 @@ class Embryo(Record):
         is_out = bool(self.warmed) and self.warmed[-1].result != Warming.Result.REFROZEN
         return self.is_transferred or is_out or self.storage == self.Storage.GIVEN
 
+    @property
+    def has_stopped(self) -> bool:
+        """It was left in the dish, and needs no more work. Nobody has to mark it as discarded."""
+        return self.storage == self.Storage.IN_CULTURE and not self.is_transferred and has_stopped(self.grade)
+
     def is_transferred_in(self, cycle: Cycle) -> bool:
         return self.is_transferred and self.placement.transfer.cycle_id == cycle.pk
 
@@ -102,6 +112,10 @@ class Embryo(Record):
             return "Refrozen"
         if self.storage == self.Storage.FROZEN and self.frozen_day:
             return f"Frozen on day {self.frozen_day}"
+        if self.has_stopped:
+            if self.grade.stage == ARRESTED:
+                return "Arrested"
+            return "Abnormally fertilised" if self.grade.pronuclei else "Not fertilised"
         return self.get_storage_display()
 
     @property
