@@ -14,8 +14,7 @@ from django.utils import timezone
 
 from apps.clinic.models import OwnField
 from apps.clinic.own_fields import save_own_field
-from apps.cycles.actions import save_cycle
-from apps.cycles.models import Cycle
+from apps.demo.entering import add_cycle
 from apps.demo.simulation import SimulatedClinic, history_file
 from apps.embryos.dish import Entry, dish_of, dish_version, next_number, save_dish
 from apps.embryos.warming import EggsWarmed, EmbryoWarmed, record_warming, warming_version
@@ -24,9 +23,7 @@ from apps.imports.reading.rows import read_lines
 from apps.learning.advice import treatments_around
 from apps.patients.actions import register_patient
 from ivf.record.as_of import complete
-from ivf.record.catalogue import RESULTS
 from ivf.record.treatment import to_row
-from ivf.record.values import Reading
 
 PASSWORD = "a long test password"
 
@@ -42,9 +39,7 @@ def make_patient(**values):
 
 
 def make_cycle(patient=None, **values):
-    typed = {name: (Reading(values[name]), RESULTS[name].unit) for name in RESULTS.keys() & values.keys()}
-    defaults = {"clinic_id": "", "age": 34, "egg_source": "own", "start_date": days_ago(20)}
-    return save_cycle(Cycle(patient=patient or make_patient()), defaults | values | typed, by=None)
+    return add_cycle(patient or make_patient(), by=None, **{"age": 34, "start_date": days_ago(20)} | values)
 
 
 def make_own_field(name, **values):

@@ -4,8 +4,7 @@ import random
 from datetime import date, timedelta
 
 from apps.clinic.models import User
-from apps.cycles.actions import save_cycle
-from apps.cycles.models import Cycle
+from apps.demo.entering import add_cycle
 from apps.embryos.actions import record_outcome, record_transfer
 from apps.embryos.dish import Entry, dish_version, save_dish
 from apps.embryos.models import Embryo
@@ -25,8 +24,7 @@ def add_advised_transfers(
     for number in range(count):
         start, day = today - timedelta(days=430 - 340 * number // count), draw.choice([5, 5, 3])
         patient = register_patient({"clinic_id": f"SIMPLAN{number:04}"}, by=clinician)
-        values = {"clinic_id": "", "start_date": start, "age": draw.randint(29, 43), "egg_source": "own"}
-        cycle = save_cycle(Cycle(patient=patient), values, by=clinician)
+        cycle = add_cycle(patient, start, by=clinician, age=draw.randint(29, 43))
         entries = [Entry(place, {day: draw.choice(GRADES[day])}) for place in range(1, draw.randint(3, 5))]
         save_dish(cycle, entries, version=dish_version([]), by=embryologist)
 

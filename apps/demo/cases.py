@@ -1,33 +1,25 @@
-"""The simulated patients that are worth opening, entered through the same actions as real ones."""
+"""The simulated patients that are worth opening."""
 
 from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
 from typing import Any
 
 from apps.clinic.models import User
-from apps.cycles.actions import save_cycle
 from apps.cycles.models import Cycle
+from apps.demo.entering import FIRST_TRY, add_cycle, add_patient, years_before
 from apps.embryos.actions import record_outcome, record_transfer
 from apps.embryos.dish import Entry, dish_version, save_dish
 from apps.embryos.models import Embryo
 from apps.embryos.warming import EggsWarmed, EmbryoWarmed, record_warming, warming_version
-from apps.patients.actions import register_patient
 from apps.patients.models import Patient
-from ivf.record.catalogue import RESULTS
-from ivf.record.values import Reading
-
-FIRST_TRY = {"previous_cycles": 0, "previous_pregnancies": 0, "previous_births": 0}
 
 
 def add_cases(today: date, clinician: User, embryologist: User) -> None:
     def patient(number: int, name: str, age: float) -> Patient:
-        born = today - timedelta(days=round(age * 365.25))
-        return register_patient({"clinic_id": f"DEMO{number}", "name": name, "date_of_birth": born}, by=clinician)
+        return add_patient(f"DEMO{number}", name, years_before(today, age), by=clinician)
 
     def cycle(of: Patient, days_ago: int, **values: Any) -> Cycle:
-        typed = {name: (Reading(values[name]), RESULTS[name].unit) for name in RESULTS.keys() & values.keys()}
-        start = {"start_date": today - timedelta(days=days_ago), "clinic_id": "", "egg_source": "own"}
-        return save_cycle(Cycle(patient=of), start | FIRST_TRY | values | typed, by=clinician)
+        return add_cycle(of, today - timedelta(days=days_ago), by=clinician, **FIRST_TRY | values)
 
     def dish(of: Cycle, day: int, grades: str, pgt: Mapping[int, str] = {}, frozen: Sequence[int] = ()) -> list[Embryo]:
         entries = [

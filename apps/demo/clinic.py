@@ -23,6 +23,7 @@ from apps.learning.training import train
 from ivfclinic.plumbing.turns import clinical_write
 
 CYCLES = 4000
+CYCLES_TO_A_PLAN = 80  # for each transfer that was planned in the app
 
 
 def demo_password() -> str:
@@ -42,16 +43,17 @@ def _set_up(cycles: int) -> None:
         role: save_user(User(), {"username": role.value, f"is_{role.value}": True}, password=demo_password(), by=None)
         for role in reversed(Role)
     }
+    administrator, clinician, embryologist = users[Role.ADMINISTRATOR], users[Role.CLINICIAN], users[Role.EMBRYOLOGIST]
     today = timezone.localdate()
     file = BytesIO(history_file(islice(SimulatedClinic().cycles(today), cycles)))
-    import_history(file, Import(file_name="simulated-history.csv", by=users[Role.ADMINISTRATOR]))
+    import_history(file, Import(file_name="simulated-history.csv", by=administrator))
     # The transfer model is left for the visitor to train.
     for question in (QUESTIONS["chance"], QUESTIONS["dose"]):
-        if not objection(version := train(question, silently, by=users[Role.ADMINISTRATOR])):
-            activate(question, version, by=users[Role.ADMINISTRATOR])
-    add_advised_transfers(cycles // 50, today, users[Role.CLINICIAN], users[Role.EMBRYOLOGIST])
-    add_cases(today, users[Role.CLINICIAN], users[Role.EMBRYOLOGIST])
-    add_egg_freezing(today, users[Role.CLINICIAN])
-    add_forecasts(today, users[Role.CLINICIAN])
-    add_inbox(today, users[Role.CLINICIAN])
-    add_motion(users[Role.CLINICIAN])
+        if not objection(version := train(question, silently, by=administrator)):
+            activate(question, version, by=administrator)
+    add_advised_transfers(cycles // CYCLES_TO_A_PLAN, today, clinician, embryologist)
+    add_cases(today, clinician, embryologist)
+    add_egg_freezing(today, clinician)
+    add_forecasts(today, clinician)
+    add_inbox(today, clinician)
+    add_motion(clinician)

@@ -3,23 +3,21 @@
 from datetime import date, timedelta
 
 from apps.clinic.models import User
-from apps.cycles.actions import save_cycle
-from apps.cycles.models import Cycle, Visit
+from apps.cycles.models import Visit
 from apps.cycles.visits import save_visit
+from apps.demo.entering import add_cycle, add_patient
 from apps.inbox.keeping import keep_results, keep_scan
 from apps.inbox.models import Door
 from apps.inbox.reading.messages import read_results
 from apps.inbox.reading.statements import Scan, Stage, Who
-from apps.patients.actions import register_patient
 from ivf.record import stimulation
 from ivf.record.values import Reading
 
 
 def add_inbox(today: date, clinician: User) -> None:
     born = today - timedelta(days=12_000)
-    her = register_patient({"clinic_id": "DEMO-FED", "name": "Freya Fed", "date_of_birth": born}, by=clinician)
-    values = {"clinic_id": "", "egg_source": "own", "protocol": "antagonist", "starting_dose_iu": 150}
-    cycle = save_cycle(Cycle(patient=her), values | {"start_date": today - timedelta(days=7)}, by=clinician)
+    her = add_patient("DEMO-FED", "Freya Fed", born, by=clinician)
+    cycle = add_cycle(her, today - timedelta(days=7), by=clinician, protocol="antagonist", starting_dose_iu=150)
     save_visit(Visit(cycle=cycle), stimulation.Visit(today, e2_pg_ml=Reading(98)), by=clinician)
     who = Who((her.clinic_id,), her.name, born)
     keep_scan(Scan(who, Stage.FINAL, today, None, "1", (14, 13, 12, 10), (15, 13, 11, 9), False, 8.5), Door.SCANNER)

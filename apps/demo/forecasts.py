@@ -4,21 +4,13 @@ from datetime import date, timedelta
 from typing import Any
 
 from apps.clinic.models import User
-from apps.cycles.actions import save_cycle
-from apps.cycles.models import Cycle
-from apps.demo.cases import FIRST_TRY
-from apps.patients.actions import register_patient
-from ivf.record.catalogue import RESULTS
-from ivf.record.values import Reading
+from apps.demo.entering import FIRST_TRY, add_cycle, add_patient, years_before
 
 
 def add_forecasts(today: date, clinician: User) -> None:
     def add(number: int, name: str, age: float, days_ago: int, amh_ng_ml: float, **values: Any) -> None:
-        born = today - timedelta(days=round(age * 365.25))
-        her = register_patient({"clinic_id": f"DEMO{number}", "name": name, "date_of_birth": born}, by=clinician)
-        start = {"start_date": today - timedelta(days=days_ago), "clinic_id": "", "egg_source": "own"}
-        marker = {"amh_ng_ml": (Reading(amh_ng_ml), RESULTS["amh_ng_ml"].unit)}
-        save_cycle(Cycle(patient=her), start | FIRST_TRY | marker | values, by=clinician)
+        her = add_patient(f"DEMO{number}", name, years_before(today, age), by=clinician)
+        add_cycle(her, today - timedelta(days=days_ago), by=clinician, amh_ng_ml=amh_ng_ml, **FIRST_TRY, **values)
 
     add(21, "Uma Waiting (fertilised yesterday)", 36.4, 14, 2.1, oocytes=11, mature_oocytes=9, fertilised=7)
     failed = {"oocytes": 12, "mature_oocytes": 10, "fertilised": 2, "blastocysts": 0, "no_transfer": "no_embryo"}

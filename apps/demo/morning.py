@@ -10,18 +10,16 @@ from django.utils import timezone
 
 from apps.clinic import audit
 from apps.clinic.models import AuditEvent, Role, User
-from apps.cycles.actions import save_cycle
 from apps.cycles.models import Cycle, Dose, Measurement, Visit
 from apps.cycles.visits import save_dose, save_visit
+from apps.demo.entering import add_cycle, add_patient
 from apps.embryos.actions import record_outcome, record_transfer
 from apps.embryos.dish import Entry, dish_version, save_dish
 from apps.embryos.models import EggWarming, Embryo, Outcome, Transfer, Warming
-from apps.patients.actions import register_patient
 from apps.patients.models import Patient
 from apps.planning.actions import decide
 from apps.planning.advice import PLAN, advise
 from ivf.record import stimulation
-from ivf.record.catalogue import RESULTS
 from ivf.record.values import Reading
 
 NAMES = (
@@ -92,14 +90,10 @@ class Morning:
     def cycle(self, day: int, **values: Any) -> Cycle:
         number, name = next(self.names)
         born = self.today - timedelta(days=self.draw.randint(29 * 365, 39 * 365))
-        her = register_patient(
-            {"clinic_id": f"LIVE{number:02}", "name": name, "date_of_birth": born}, by=self.clinician
-        )
+        her = add_patient(f"LIVE{number:02}", name, born, by=self.clinician)
         values = {"amh_ng_ml": round(self.draw.uniform(1.8, 3), 1), "afc": self.draw.randint(11, 16), **values}
         values |= {"bmi": round(self.draw.uniform(20, 29), 1), "weight_kg": self.draw.randint(56, 78)}
-        typed = {name: (Reading(values[name]), RESULTS[name].unit) for name in RESULTS.keys() & values.keys()}
-        start = {"clinic_id": "", "egg_source": "own", "start_date": self.today - timedelta(days=day - 1)}
-        return save_cycle(Cycle(patient=her), start | values | typed, by=self.clinician)
+        return add_cycle(her, self.today - timedelta(days=day - 1), by=self.clinician, **values)
 
     def stimulating(
         self, day: int, *, is_seen_today: bool = False, follicles: int = 12, dose: float = 187.5, **values: Any
@@ -112,12 +106,13 @@ class Morning:
                 break
             sizes = [max(4, round(size - 1.5 * (TRIGGER_DAY - number))) for size in at_trigger]
             e2 = Reading(round(sum(size**2 for size in sizes) * number / 12))
+            e2_is_awaited = number == day and follicles == 12 and "trigger_date" not in values
             visit = stimulation.Visit(
                 first + timedelta(days=number - 1),
                 tuple(sizes[::2]),
                 tuple(sizes[1::2]),
                 endometrium_mm=Reading(round(4 + 0.6 * number, 1)),
-                e2_pg_ml=None if number == day and follicles == 12 and "trigger_date" not in values else e2,
+                e2_pg_ml=None if e2_is_awaited else e2,
                 next_visit=first + timedelta(days=following - 1) if following else None,
             )
             save_visit(Visit(cycle=cycle), visit, by=self.nurse)

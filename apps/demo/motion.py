@@ -35,10 +35,8 @@ def add_cohort(clinician: User | None) -> None:
     """Strain signals without pictures, for first transfers whose outcome is known."""
     outcomes = Outcome.objects.filter(transfer__cycle__cycle_type="fresh", live_births__isnull=False).order_by("pk")
     random = np.random.default_rng(0)
-    for pregnant, chosen in {
-        True: outcomes.filter(live_births=1)[:PREGNANT],
-        False: outcomes.filter(heartbeats=0)[:NOT_PREGNANT],
-    }.items():
+    births, failures = outcomes.filter(live_births=1)[:PREGNANT], outcomes.filter(heartbeats=0)[:NOT_PREGNANT]
+    for pregnant, chosen in ((True, births), (False, failures)):
         for outcome in chosen.select_related("transfer__cycle"):
             recording = records.create(Recording(cycle=outcome.transfer.cycle, seconds=240), by=clinician)
             marking = Marking.objects.create(recording=recording, midline=[], by=clinician)
