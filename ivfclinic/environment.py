@@ -188,10 +188,8 @@ def _url(name: str, example: str, *schemes: str) -> SplitResult | None:
     except ValueError:
         is_sound = False
     if not is_sound:
-        _refuse(
-            name,
-            f"must have the form {example}" + ", with signs in the password percent-encoded" * ("password" in example),
-        )
+        hint = ", with signs in the password percent-encoded" if "password" in example else ""
+        _refuse(name, f"must have the form {example}{hint}")
     return url
 
 

@@ -60,7 +60,8 @@ def web(listener: socket.socket, processes: int = 2) -> list[str]:
 
 def worker(queue: str, processes: int = 2) -> list[str]:
     """Training yields the processor to pages and recordings, which someone is waiting for."""
-    return ["nice"] * (queue == Queue.TRAINING) + _python(f"ivfclinic.celery {queue} {processes}")
+    command = _python(f"ivfclinic.celery {queue} {processes}")
+    return ["nice", *command] if queue == Queue.TRAINING else command
 
 
 def feeds() -> list[list[str]]:

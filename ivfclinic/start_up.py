@@ -1,5 +1,7 @@
 """What is checked before a server or a worker starts. Each refusal says which setting to look at."""
 
+from collections.abc import Iterator
+
 from django.conf import settings
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
@@ -36,15 +38,21 @@ def require_ready(*, signs_in: bool) -> list[str]:
             "in the data folder. If it is lost, run `reset_second_factor --all`."
         )
     _require_store()
-    broker = broker_trouble()
-    warnings = {
-        erased.UNREADABLE: bool(erased.unreadable()),
-        f"Redis at REDIS_URL {broker}. Pages and advice work, and jobs wait for it.": bool(broker),
-        f"The disk of {settings.DATA} is nearly full, so recordings will be refused.": not files.has_room(0),
-        "The latest models and recordings are not in the store. Is IVFCLINIC_STORE the same on every machine, "
-        "and is its volume mounted?": _store_is_another(),
-    }
-    return [warning for warning, holds in warnings.items() if holds]
+    return list(_warnings())
+
+
+def _warnings() -> Iterator[str]:
+    if erased.unreadable():
+        yield erased.UNREADABLE
+    if trouble := broker_trouble():
+        yield f"Redis at REDIS_URL {trouble}. Pages and advice work, and jobs wait for it."
+    if not files.has_room(0):
+        yield f"The disk of {settings.DATA} is nearly full, so recordings will be refused."
+    if _store_is_another():
+        yield (
+            "The latest models and recordings are not in the store. Is IVFCLINIC_STORE the same on every machine, "
+            "and is its volume mounted?"
+        )
 
 
 def _require_store() -> None:

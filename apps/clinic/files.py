@@ -116,7 +116,10 @@ def clear_scratch() -> None:
     for path in settings.SCRATCH.iterdir():
         with suppress(FileNotFoundError):  # another process is clearing too
             if time.time() - path.stat().st_mtime > ABANDONED_AFTER.total_seconds() and not scratch.is_in_use(path):
-                shutil.rmtree(path) if path.is_dir() else path.unlink()
+                if path.is_dir():
+                    shutil.rmtree(path)
+                else:
+                    path.unlink()
 
 
 def _remove(loose: models.QuerySet[LooseFile]) -> None:

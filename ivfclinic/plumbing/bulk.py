@@ -74,9 +74,9 @@ def update(model: type[Model], rows: Mapping[int, Values]) -> None:
         alike[tuple(values)].append(key)
     with connection.cursor() as cursor:
         for names, keys in alike.items():
-            settings = [f"{_name(by_name[name])} = %s" for name in names] + ["version = version + 1"] * (
-                "version" in by_name
-            )
+            settings = [f"{_name(by_name[name])} = %s" for name in names]
+            if "version" in by_name:
+                settings.append("version = version + 1")
             columns = [prepared(by_name[name], [rows[key][name] for key in keys]) for name in names]
             statement = f"UPDATE {_table(model)} SET {', '.join(settings)} WHERE {_name(model._meta.pk)} = %s"
             cursor.executemany(statement, list(zip(*columns, keys, strict=True)))
