@@ -32,6 +32,7 @@ CLOSE_TO_THE_SERVERS = {"api", "backups", "imports", "jobs", "operation", "patie
 EXCEPT_THESE = {"test_access", "test_mapping", "test_outcomes", "test_saved_as", "test_workbooks"}
 # They have few queries of their own, and `test_routes` opens their pages on the servers.
 ARITHMETIC = {"chance", "dosing", "forecast", "planning", "stimulation"}
+LONGEST_FIRST = ("demo", "faults", "tvus", "journeys", None)
 
 
 def can_differ_on_the_servers(item):
@@ -51,16 +52,32 @@ def touches_a_database(item):
     return bool({"db", "transactional_db", "clinic"} & set(item.fixturenames) or item.get_closest_marker("django_db"))
 
 
-@pytest.hookimpl(tryfirst=True)
+def long_group_of(item):
+    """Each shares something that is slow to start, so one process runs it all."""
+    if "demo" in item.fixturenames:
+        return "demo"
+    if item.path.stem == "test_faults":
+        return "faults"
+    return item.path.parent.name if item.path.parent.name in ("tvus", "journeys") else None
+
+
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since tests of running servers often wait."""
+    return os.cpu_count() + 1
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_collection_modifyitems(config, items):
     for item in items:
-        if "demo" in item.fixturenames:  # it is slow to start, so one process has all its visitors
-            item.add_marker(pytest.mark.xdist_group("demo"))
+        if group := long_group_of(item):
+            item.add_marker(pytest.mark.xdist_group(group))
         if item.path.parent.name in ARITHMETIC:
             item.add_marker(pytest.mark.long)
     same = [item for item in items if ON_SERVERS and not can_differ_on_the_servers(item)]
     config.hook.pytest_deselected(items=same)
     items[:] = [item for item in items if item not in same]
+    yield
+    items.sort(key=lambda item: LONGEST_FIRST.index(long_group_of(item)))
 
 
 @pytest.fixture(scope="session")

@@ -120,15 +120,19 @@ class Installation:
 
     @contextmanager
     def serving(self, command="serve", *arguments, port=0):
-        """Sets `process`, `banner` and `address` while the server runs."""
+        """Sets `process`, `banner` and `address` while the server runs. Visitors keep their cookies in `sessions`."""
         with self.running(command, *arguments, "--port", port) as self.process:
-            self.banner = ""
+            self.banner, self.sessions = "", {}
             while "Ctrl-C" not in self.banner:
                 line = self.process.stdout.readline()
                 assert line, "The server stopped before it announced itself."
                 self.banner += line
             self.address = re.search(r"http://[\d.:]+", self.banner)[0]
             yield self
+
+    def serving_pages(self):
+        """With no workers, which are half the cost of starting."""
+        return self.migrated().serving("web", "--processes", 1)
 
     def children(self, named=None):
         found = []

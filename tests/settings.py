@@ -20,4 +20,5 @@ from ivfclinic.settings import DATA, DATABASES  # noqa: E402
 DATABASES["default"]["TEST"] = {
     "NAME": f"ivfclinic_test_{os.getpid()}" if os.environ.get("DATABASE_URL") else DATA / "test.sqlite3"
 }
+WHITENOISE_AUTOREFRESH = True  # or each test client would list every static file
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher", *global_settings.PASSWORD_HASHERS]

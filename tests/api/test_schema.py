@@ -25,6 +25,7 @@ from apps.patients.actions import link_patients
 from apps.planning import advice as planning
 from apps.tvus.models import Recording
 from tests.building import days_ago, make_cycle, make_embryos, make_patient
+from tests.remembering import built_once
 
 SCHEMA = SchemaGenerator(urlconf="apps.api.endpoints").get_schema(public=True)
 OPERATIONS = [(method.upper(), path) for path, methods in SCHEMA["paths"].items() for method in methods]
@@ -35,6 +36,8 @@ CHECKS = [
     checks.response_schema_conformance,
 ]
 EXAMPLES = int(os.environ.get("IVFCLINIC_API_EXAMPLES", 15))
+
+pytestmark = pytest.mark.xdist_group("schema")
 
 
 def test_the_schema_is_valid_and_complete_and_needs_a_user(api, client, signed_in, clinician):
@@ -58,6 +61,7 @@ def application():
 
 
 @pytest.fixture
+@built_once
 def records(db):
     """The ID of one record of each kind, so that generated requests get past "not found"."""
     done, waiting = make_cycle(make_patient(date_of_birth=days_ago(12_000)), amh_ng_ml=2), make_cycle(diagnoses="male")
@@ -81,7 +85,7 @@ def records(db):
 
 @pytest.mark.parametrize(("method", "path"), OPERATIONS)
 @pytest.mark.long
-def test_schemathesis_finds_no_server_error_or_mismatch(api, records, application, method, path):
+def test_schemathesis_finds_no_server_error_or_mismatch(records, api, application, method, path):
     operation = schemathesis.openapi.from_dict(SCHEMA)[path][method]
     cases = st.one_of([operation.as_strategy(generation_mode=mode) for mode in schemathesis.GenerationMode])
     real = {"patient": records["patients"], "cycle": records["cycles"], "version": 1}
@@ -108,7 +112,7 @@ def test_the_documented_example_takes_a_new_patient_to_a_plan(clinic):
         "from apps.api.tokens import issue_token; from apps.clinic.models import User; "
         "print(issue_token(User.objects.create(is_clinician=True, is_embryologist=True), 'Example', by=None))"
     )
-    with clinic.migrated().serving() as server:
+    with clinic.serving_pages() as server:
         token = server.run("shell", "-c", issue).stdout.split()[-1]
         environment = {"IVFCLINIC_ADDRESS": server.address, "IVFCLINIC_TOKEN": token}
         example = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]

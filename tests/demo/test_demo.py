@@ -11,7 +11,8 @@ from apps.planning.advice import advise
 from tests.building import row_of
 
 
-def test_each_named_case_shows_what_its_name_promises(db):
+def test_each_named_case_shows_what_its_name_promises(db, monkeypatch):
+    monkeypatch.setattr("apps.demo.clinic.add_motion", lambda clinician: None)  # the journeys open what it adds
     ensure_demo_clinic(cycles=400)
     assert Import.objects.get().report["rejected"] == []
     for cycle_id, name, reason in [

@@ -9,6 +9,7 @@ import pytest
 
 from tests.building import simulated_file
 from tests.dosing.confounded import confounded_clinic
+from tests.remembering import built_once
 
 HEADER = "patient_id,start_date,age,amh_ng_ml,afc,weight_kg,starting_dose_iu,oocytes,ohss\n"
 HISTORIES = {
@@ -17,8 +18,11 @@ HISTORIES = {
     "confounded": lambda: confounded_clinic(300).file,
 }
 
+pytestmark = pytest.mark.xdist_group("every dose model")
+
 
 @pytest.fixture(params=HISTORIES)
+@built_once
 def is_trained(request, import_file, train):
     if history := HISTORIES[request.param]:
         import_file(history())

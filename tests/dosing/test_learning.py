@@ -10,9 +10,13 @@ from apps.learning.models import Decision
 from ivf.record.values import Reading
 from tests.building import days_ago, form_data, make_cycle
 from tests.dosing.confounded import confounded_clinic, stat2data_file, true_effect
+from tests.remembering import built_once
+
+pytestmark = pytest.mark.xdist_group("dose model")
 
 
 @pytest.fixture
+@built_once
 def report(import_file, train):
     import_file(confounded_clinic().file)
     report = train("dose", "--activate")

@@ -13,12 +13,27 @@ from tests.installation import Installation
 
 expect.set_options(timeout=60_000)
 
+BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")  # the first is the lightest
+# Chromium heeds one list only, so this has what is needed of Playwright's, and then parts of a window that nobody sees.
+FEATURES_OFF = (
+    "AimEnabled,AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,HttpsUpgrades,MediaRouter,"
+    "NetworkTimeServiceQuerying,OptimizationHints,PaintHolding,PreconnectToSearch,AutofillServerCommunication,"
+    "InitialWebUI,PreloadTopChromeWebUI,RenderDocument,SpareRendererForSitePerProcess,WebUIOmniboxAimPopup,"
+    "WebUIOmniboxFullPopup,WebUIOmniboxPopup,WebUIReloadButton"
+)
+# Sent to a tab once, and run only on the pages that are checked.
+AXE = f"""window.axeViolations = async options => {{
+    {Axe().axe_script}
+    return (await axe.run(options)).violations;
+}}"""
+
 
 class Visitor:
     """One person's browser."""
 
     def __init__(self, page, server):
         self.page, self.server, self.problems = page, server, []
+        page.add_init_script(AXE)
         page.on("pageerror", lambda error: self.problems.append(str(error)))
         page.on("console", lambda line: "Content Security Policy" in line.text and self.problems.append(line.text))
         page.on(
@@ -26,12 +41,18 @@ class Visitor:
         )
 
     def sign_in(self, username, password=None):
+        """Through the form the first time, and with the same session after that."""
+        context, sessions = self.page.context, self.server.sessions
         self.page.goto("about:blank")  # or an answer that is on its way could set a cookie again
-        self.page.context.clear_cookies()
+        context.clear_cookies()
+        context.add_cookies(sessions.get(username, []))
         self.page.goto(self.server.address)
-        self.fill({"Username": username, "Password": password or re.search(r"password: (\S+)", self.server.banner)[1]})
-        self.press("Sign in")
+        if "/sign-in/" in self.page.url:
+            password = password or re.search(r"password: (\S+)", self.server.banner)[1]
+            self.fill({"Username": username, "Password": password})
+            self.press("Sign in")
         expect(self.page.locator("h1")).to_have_text("Today")
+        sessions[username] = context.cookies()
 
     def follow(self, link):
         self.page.get_by_role("link", name=link).first.click()
@@ -54,8 +75,8 @@ class Visitor:
     def checks(self, name, colours=True):
         """No serious accessibility finding or script error. `IVFCLINIC_SCREENSHOTS` names a folder for pictures."""
         self.page.wait_for_load_state()
-        options = {"resultTypes": ["violations"], "rules": {"color-contrast": {"enabled": colours}}}
-        violations = Axe().run(self.page, options=options).response["violations"]
+        rules = {"color-contrast": {"enabled": colours}, "region": {"enabled": False}}  # it is slow, and never serious
+        violations = self.page.evaluate("o => axeViolations(o)", {"resultTypes": ["violations"], "rules": rules})
         serious = [v for v in violations if v["impact"] in ("serious", "critical")]
         assert [(v["id"], [node["html"] for node in v["nodes"]]) for v in serious] == []
         assert self.problems == []
@@ -65,11 +86,12 @@ class Visitor:
 
 @pytest.fixture(scope="package")
 def browser():
-    executable = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    executable = next(filter(None, map(shutil.which, BROWSERS)), None)
     if not executable:
         pytest.skip("The browser journeys were skipped: there is no Chromium on PATH.")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=executable)
+        options = ["--disable-gpu", "--disable-software-rasterizer", f"--disable-features={FEATURES_OFF}"]
+        yield playwright.chromium.launch(executable_path=executable, args=options)
 
 
 @pytest.fixture(scope="package")

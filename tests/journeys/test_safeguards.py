@@ -21,7 +21,7 @@ def set_idle(clinic, minutes):
 
 def test_a_required_second_factor_from_set_up_to_a_lost_phone(visit, clinic):
     clinic.environment["IVFCLINIC_SECOND_FACTOR"] = "required"
-    with clinic.migrated().serving():
+    with clinic.serving_pages():
         hire(clinic, "ana")
         ana = visit(clinic)
         page = ana.page
@@ -69,7 +69,7 @@ def test_a_required_second_factor_from_set_up_to_a_lost_phone(visit, clinic):
 
 
 def test_a_patient_gets_her_copy_and_is_erased_and_a_screen_left_alone_is_cleared(visit, clinic):
-    with clinic.migrated().serving():
+    with clinic.serving_pages():
         (staff,) = hire(clinic, "ana")
         patient = staff.api("GET", f"patients/{staff.api('GET', f'cycles/{staff.new_cycle()}')['patient']}")[
             "clinic_id"

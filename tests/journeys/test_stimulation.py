@@ -12,7 +12,7 @@ make_cycle(make_patient(clinic_id="S1"), start_date=days_ago(11), protocol="anta
 
 
 def test_a_nurse_and_a_doctor_take_her_from_the_first_scan_to_the_retrieval(visit, tmp_path):
-    with installed(tmp_path / "clinic") as installation, installation.migrated().serving() as server:
+    with installed(tmp_path / "clinic") as installation, installation.serving_pages() as server:
         server.run("shell", "-c", SET_UP)
         visitor = visit(server)
         page, keys = visitor.page, visitor.page.keyboard

@@ -25,7 +25,6 @@ from tests.servers import Bucket, Postgres, Redis, wait_for
 from tests.staff import hire
 
 on_servers = pytest.mark.skipif(not ON_SERVERS, reason="The embedded set-up has no such server.")
-pytestmark = pytest.mark.xdist_group("faults")  # so that the clinic is started once
 
 
 @contextmanager
