@@ -4,14 +4,22 @@ A scan that shows far fewer follicles than the consultation assumed hands over t
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
+
+from django.utils import timezone
 
 from apps.chance import presenters as consultation
 from apps.chance.advice import CONSULTATION
 from apps.chance.presenters import RETRIEVAL
+from apps.chance.results import Consultation
+from apps.cycles.models import Cycle
 from apps.forecast import wording
 from apps.forecast.holdings import Holdings, may_give_a_birth
+from apps.forecast.question import FORECAST
 from apps.forecast.results import Headline, State
 from apps.learning.advisers import Situation
+from apps.learning.models import Advice
+from apps.learning.results import from_json
 from apps.learning.serving import models_for
 from ivf.errors import Refused
 from ivf.forecast.course import Course
@@ -33,6 +41,10 @@ def by_the_consultation(situation: Situation) -> Headline | None:
         answer = CONSULTATION.work_out(situation._replace(models=models_for(CONSULTATION.question))).answer
     except Refused:
         return None
+    return _of_a_consultation(answer)
+
+
+def _of_a_consultation(answer: Consultation) -> Headline:
     if main := consultation.headline(answer):
         return Headline(State.BEFORE_EGGS, main.value, main.source, main.outcome, is_the_consultations=True)
     return Headline(State.NO_FIGURE, is_the_consultations=True)
@@ -45,14 +57,34 @@ def headline_of(
     if state in (State.BEFORE_EGGS, State.NO_FIGURE) and before:
         follicles = follicles_at_trigger(holdings.treatment, thresholds)
         if follicles is not None and children and children.one < FAR_LOWER * (before.chance or 0):
-            why = wording.after_the_scan(follicles, before)
-            return Headline(State.BEFORE_EGGS, children.one, RETRIEVAL, why=why)
+            now = Headline(State.BEFORE_EGGS, children.one, RETRIEVAL)
+            return replace(now, why=wording.after_the_scan(follicles, _as_it_last_was(holdings.cycle, now)))
         return before
     chance = children.one if children and children.one > NONE_AT_ALL else None
-    source = wording.source(holdings.treatment.cycle_type, standing.stock, state)
-    failures = len(failed(holdings.transfers))
-    why = wording.why(state, so_far.lines, standing.stock, failures, before, holdings.treatment)
-    return Headline(state, chance, source, why=why)
+    now = Headline(state, chance, wording.source(holdings.treatment.cycle_type, standing.stock, state))
+    failures, was = len(failed(holdings.transfers)), _as_it_last_was(holdings.cycle, now)
+    return replace(now, why=wording.why(state, so_far.lines, standing.stock, failures, was, holdings.treatment))
+
+
+def _as_it_last_was(cycle: Cycle, now: Headline) -> str:
+    """The last other figure that this cycle's consultation or forecast has shown, in words, or blank."""
+    if not (figure := wording.figure(now)):
+        return ""
+    shown = Advice.objects.filter(cycle=cycle, question__in=[CONSULTATION.name, FORECAST.name]).order_by("-pk")
+    found = [(advice.at, _headline_in(advice)) for advice in shown]
+    # Once the forecast has taken over, the consultation's page leads with it too.
+    moved_at = min((at for at, each in found if not each.is_the_consultations), default=None)
+    for at, then in found:
+        is_superseded = then.is_the_consultations and moved_at and at > moved_at
+        if wording.figure(then) not in ("", figure) and not is_superseded:
+            return wording.was(timezone.localdate(at), then, now.source)
+    return ""
+
+
+def _headline_in(advice: Advice) -> Headline:
+    if advice.question == CONSULTATION.name:
+        return _of_a_consultation(CONSULTATION.read(advice).answer)
+    return from_json(advice.outputs["headline"], Headline)
 
 
 def failed(transfers: Sequence[Treatment]) -> list[Treatment]:

@@ -9,6 +9,7 @@ from ivf.forecast.course import Line, Range
 from ivf.record.notes import Note
 
 CLEARLY = 0.1
+BIRTH = "have a baby"
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Headline:
     state: State
     chance: float | None = None
     source: str = ""  # what the chance is from
-    outcome: str = "have a baby"
+    outcome: str = BIRTH
     is_the_consultations: bool = False
     why: str = ""  # it moved
 

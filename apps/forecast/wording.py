@@ -1,15 +1,18 @@
 """The forecast's words. Those that a handout shares with the staff's page name nobody."""
 
 from collections.abc import Sequence
+from datetime import date
 
 from apps.chance.presenters import RETRIEVAL
-from apps.forecast.results import Headline, State
+from apps.forecast.results import BIRTH, Headline, State
 from ivf.forecast.course import Finding, Line, Range
 from ivf.forecast.known import Stock
 from ivf.forecast.stages import ChainStage
+from ivf.record.dates import said
 from ivf.record.treatment import Treatment
 from ivf.record.values import in_100
 
+THIS_RETRIEVAL = "this retrieval with all its transfers, fresh and frozen"
 SURE_ENOUGH = 0.955  # no source follows enough women through so many transfers to tell higher chances apart
 
 # For staff, and in a handout.
@@ -57,15 +60,24 @@ def chance(value: float) -> str:
 
 
 def about(value: float) -> str:
-    said = chance(value)
-    return f"About {said} in 100" if said.isdigit() else f"{said.capitalize()} in 100"
+    return _about(chance(value))
+
+
+def _about(in_words: str) -> str:
+    return f"About {in_words} in 100" if in_words.isdigit() else f"{in_words.capitalize()} in 100"
+
+
+def figure(headline: Headline) -> str:
+    """Blank where it has none."""
+    if headline.state in WITHOUT_A_FIGURE or headline.chance is None:
+        return ""
+    return in_100(headline.chance) if headline.is_the_consultations else chance(headline.chance)
 
 
 def title(headline: Headline) -> str:
-    if headline.state in WITHOUT_A_FIGURE or headline.chance is None:
-        return WITHOUT_A_FIGURE[headline.state]
-    said = f"About {in_100(headline.chance)} in 100" if headline.is_the_consultations else about(headline.chance)
-    return f"{said} {headline.outcome}"
+    if number := figure(headline):
+        return f"{_about(number)} {headline.outcome}"
+    return WITHOUT_A_FIGURE[headline.state]
 
 
 def gist(headline: Headline) -> str:
@@ -92,13 +104,21 @@ def source(cycle_type: str, stock: Stock | None, state: State) -> str:
         return "the eggs of this cycle, if all are used"
     if cycle_type == "frozen_eggs":
         return "these warmed eggs, with all their transfers"
-    return "this retrieval with all its transfers, fresh and frozen"
+    return THIS_RETRIEVAL
 
 
-def why(
-    state: State, lines: Sequence[Line], stock: Stock | None, failures: int, before: Headline | None, cycle: Treatment
-) -> str:
-    """What the figure was, and what it rests on now. It claims no cause."""
+def was(on: date, then: Headline, source_now: str) -> str:
+    """An earlier figure, with its endpoint if that was another."""
+    is_alike = then.outcome == BIRTH and (
+        then.source == source_now or {then.source, source_now} == {RETRIEVAL, THIS_RETRIEVAL}
+    )
+    if is_alike:
+        return f"On {said(on)} it was {figure(then)} in 100."
+    return f"The figure on {said(on)} was {figure(then)} in 100 who {then.outcome} from {then.source}."
+
+
+def why(state: State, lines: Sequence[Line], stock: Stock | None, failures: int, before: str, cycle: Treatment) -> str:
+    """`before` says what the figure last was, or is blank. This adds what it rests on now, and claims no cause."""
     counted = [line for line in lines if line.count is not None]
     if state is State.AWAITING_SCAN:
         return "No figure is given between the test and the first scan. The scan will tell much more."
@@ -109,33 +129,24 @@ def why(
             return "The cycle was cancelled."
         return next((f"There were {_counted(line)}." for line in counted if line.count == 0), "")
     if state is State.COUNTS:
-        *earlier, last = counted
+        last = counted[-1]
         expected = f", where {last.expected.low} to {last.expected.high} were expected" if last.expected else ""
-        return _moved(earlier, before, _counted(last) + expected)
+        return _moved(before, _counted(last) + expected)
     if stock is None or state is State.BORN:
         return ""
     if cycle.cycle_type == "egg_freezing":
         to_come = "" if counted else " Any eggs from this cycle will add to it."
-        return _moved([], None, _in_hand(stock, state)) + to_come
+        return _moved(before, _in_hand(stock, state)) + to_come
     after = f", after {several(failures, 'transfer')} without a birth" if failures else ""
-    earlier = [line for line in counted if line.stage not in (ChainStage.USABLE, ChainStage.EUPLOID)]
-    return _moved(earlier, before, _in_hand(stock, state) + after)
+    return _moved(before, _in_hand(stock, state) + after)
 
 
-def after_the_scan(follicles: int, before: Headline) -> str:
-    return _moved([], before, f"the scan, with {several(follicles, 'follicle')} likely to give an egg")
+def after_the_scan(follicles: int, before: str) -> str:
+    return _moved(before, f"the scan, with {several(follicles, 'follicle')} likely to give an egg")
 
 
-def _moved(earlier: Sequence[Line], before: Headline | None, basis: str) -> str:
-    if earlier and earlier[-1].chance_after:
-        was = f"It was {chance(earlier[-1].chance_after)} in 100 with {_counted(earlier[-1])}."
-    elif before and before.source == RETRIEVAL and before.chance is not None:
-        was = f"It was {in_100(before.chance)} in 100 before treatment."
-    elif before and before.chance is not None:
-        was = f"Before treatment, the figure was for {before.source}: {in_100(before.chance)} in 100."
-    else:
-        return f"It rests on {basis}."
-    return f"{was} It now rests on {basis}."
+def _moved(before: str, basis: str) -> str:
+    return f"{before} It now rests on {basis}." if before else f"It rests on {basis}."
 
 
 def _counted(line: Line) -> str:

@@ -76,8 +76,11 @@ def test_she_has_one_headline_on_every_page_and_handout(see):
     [moved] = headlines()
     assert int(moved.split()[1]) < national / 2
     page = see("forecast", cycle)
-    assert f"It was {national} in 100 before treatment. It now rests on 2 eggs" in page.words
+    assert f"it was {national} in 100. It now rests on 2 eggs" in page.words
     assert "Unusually low" in page.words
+    count(cycle, mature_oocytes=2)  # nobody opens a page
+    count(cycle, fertilised=2)
+    assert f"it was {moved.split()[1]} in 100. It now rests on 2 fertilised" in see("patient", cycle.patient).words
 
 
 def test_the_forecast_follows_her_very_embryos_to_a_birth(see):
@@ -214,7 +217,7 @@ def test_far_too_few_follicles_take_the_headline_from_the_consultation(see):
     assert found.headline.chance == pytest.approx(found.live_birth)
     assert found.headline.chance < min(found.before.chance / 2, 1 - found.no_embryo)
     for page in (see("patient", cycle.patient), see("consultation", cycle)):
-        assert "It now rests on the scan, with 2 follicles" in page.words
+        assert "rests on the scan, with 2 follicles" in page.words
 
 
 def test_a_pregnant_woman_is_offered_no_retrieval_now(see):
