@@ -94,7 +94,7 @@ def _of_a_current_cycle(cycle: OpenCycle, morning: Morning) -> Iterator[Task]:
     if stage is Stage.PLANNED:
         yield from _transfer(cycle, today) if cycle.choice.day else _before_the_start(treatment, today)
     elif stage is Stage.STIMULATING:
-        yield from _trigger_decision(treatment, morning)
+        yield from _trigger_decision(cycle, morning)
     elif stage is Stage.TRIGGERED:
         yield from _retrieval(treatment, morning)
     elif treatment.was_transferred or treatment.transfer.embryos_transferred == 0 or treatment.trigger.cancelled:
@@ -200,8 +200,8 @@ def _awaits_bloods(visits: tuple[Visit, ...]) -> bool:
     return had_bloods == [True, False]
 
 
-def _trigger_decision(treatment: Treatment, morning: Morning) -> Iterator[Task]:
-    today = morning.today
+def _trigger_decision(cycle: OpenCycle, morning: Morning) -> Iterator[Task]:
+    treatment, today = cycle.treatment, morning.today
     if planned := treatment.trigger.trigger_date:
         is_tonight = planned == today + timedelta(days=1) and treatment.trigger.is_after_midnight
         yield (
@@ -209,6 +209,8 @@ def _trigger_decision(treatment: Treatment, morning: Morning) -> Iterator[Task]:
             if is_tonight
             else Task(Heading.WAITING, f"Trigger {_on(planned, today)}", due=planned)
         )
+    elif cycle.waits_until:
+        return  # her next visit says so
     elif (ready := readiness(treatment, morning.thresholds, today)) and ready.is_ready and ready.likely_on:
         large = f"{ready.large} of {morning.thresholds.ready_mm:g} mm or more {_on(ready.likely_on, today)}"
         yield Task(Heading.DECISIONS, f"Trigger or wait: {large}", tasks.DECIDE_TRIGGER)

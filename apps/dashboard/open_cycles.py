@@ -19,6 +19,7 @@ from apps.learning.models import Decision
 from apps.learning.staleness import stale_among
 from apps.patients.models import links_of
 from apps.planning.question import TRANSFER
+from apps.stimulation.waiting import waiting_among
 from ivf.record.alerts import alerts
 from ivf.record.as_of import complete
 from ivf.record.catalogue import WITH_DISH
@@ -68,6 +69,7 @@ class OpenCycle(NamedTuple):
     position: Position
     choice: Choice = Choice()
     decided: Decided | None = None
+    waits_until: date | None = None  # the scan for which the trigger has been put off
 
 
 def followed() -> QuerySet[Cycle]:
@@ -135,13 +137,18 @@ def read(listed: Collection[Entry], policy: Policy, today: date) -> dict[int, Op
         ]
         choices[entry.pk] = _choice(at_hand, policy)
     decided = _decided(list(choices))
+    waiting = waiting_among([pk for pk, each in positions.items() if each.stage is Stage.STIMULATING], today)
 
     cycles = {}
     for entry in listed:
         treatment = treatments[entry.pk]
         treatment = treatment._replace(alerts=alerts(treatment, policy.thresholds, today))
         cycles[entry.pk] = OpenCycle(
-            treatment, positions[entry.pk], choices.get(entry.pk, Choice()), decided.get(entry.pk)
+            treatment,
+            positions[entry.pk],
+            choices.get(entry.pk, Choice()),
+            decided.get(entry.pk),
+            waiting.get(entry.pk),
         )
     return cycles
 

@@ -55,7 +55,9 @@ def _retrieval(cycle: OpenCycle, morning: Morning) -> Expected | None:
     if stage is not Stage.STIMULATING or day is None:
         return None
     ready = readiness(cycle.treatment, morning.thresholds, today)
-    if ready and ready.likely_on:
+    if ready and ready.likely_on and cycle.waits_until:
+        trigger: date | None = max(ready.likely_on, cycle.waits_until)
+    elif ready and ready.likely_on:
         # One who was ready days ago and has not been triggered has more likely dropped out.
         trigger = max(ready.likely_on, today) if today - ready.likely_on <= TRIGGER_TO_RETRIEVAL else None
     else:

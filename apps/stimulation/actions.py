@@ -1,4 +1,4 @@
-"""A visit with the dose from its day, and the decision to trigger."""
+"""A visit with the dose from its day, and the decision to trigger or to wait."""
 
 from collections.abc import Sequence
 from datetime import date, time
@@ -11,11 +11,13 @@ from apps.cycles.visits import save_dose, save_visit
 from apps.learning.advice import record_decision
 from apps.learning.models import Advice, Decision
 from apps.stimulation.advice import AT_A_VISIT, is_open
+from apps.stimulation.results import VisitAdvice
 from ivf.errors import Refused
 from ivf.record import stimulation
 from ivf.record.catalogue import TRIGGER_DRUGS
 from ivf.record.dates import said
 from ivf.stimulation.decision import departure
+from ivf.stimulation.outlook import Caution
 from ivfclinic.plumbing.turns import clinical_write
 
 
@@ -64,11 +66,7 @@ def decide_trigger(
     current: Advice, *, seen: int, on: date, at: time, drug: str, reason: str, version: int, by: User | None
 ) -> Decision:
     """Record the trigger on the cycle, and as a decision beside the advice. `seen` is the advice that was shown."""
-    if seen != current.pk:
-        raise Refused("Her visits, the model or the policy changed after you opened the page. Read the new advice.")
-    if not is_open(current.cycle):
-        raise Refused("This stimulation is over. To correct its trigger, change the cycle's record.")
-    advice = AT_A_VISIT.read(current).answer
+    advice = _as_it_was_seen(current, seen)
     if not (day := advice.day(on)):
         raise Refused("A trigger can be decided for today, tomorrow or the day after.", "trigger_date")
     why = departure(on, drug, advice.readiness, day.ohss_risk, advice.protocol_kind)
@@ -78,6 +76,31 @@ def decide_trigger(
     choice = _choice(on, at, drug)
     summary = f"Trigger on {said(on)} at {at:%H:%M}: {TRIGGER_DRUGS[drug]}"
     return record_decision(current, choice=choice, summary=summary, followed=not why, reason=reason, by=by)
+
+
+@clinical_write()
+def decide_to_wait(current: Advice, *, seen: int, until: date, reason: str, by: User | None) -> Decision:
+    """Put the trigger off until a scan on that day, which becomes her next visit."""
+    advice = _as_it_was_seen(current, seen)
+    if current.cycle.trigger_date:
+        raise Refused("She has a trigger. Take that back first.")
+    if until not in [day.date for day in advice.days[1:]]:
+        raise Refused("She can wait for a scan tomorrow, or the day after.")
+    may_ovulate = any(note.code == Caution.LH_RISE for note in advice.notes)
+    if may_ovulate and not reason.strip():
+        raise Refused("Her LH has risen, and she could ovulate while she waits. Give a reason.", "reason")
+    last = Visit.objects.valid().filter(cycle=current.cycle).latest("date")
+    save_visit(last, last.event._replace(next_visit=until), version=last.version, by=by)
+    choice, summary = {"date": until.isoformat(), "wait": True}, f"Wait, and scan again on {said(until)}"
+    return record_decision(current, choice=choice, summary=summary, followed=not may_ovulate, reason=reason, by=by)
+
+
+def _as_it_was_seen(current: Advice, seen: int) -> VisitAdvice:
+    if seen != current.pk:
+        raise Refused("Her visits, the model or the policy changed after you opened the page. Read the new advice.")
+    if not is_open(current.cycle):
+        raise Refused("This stimulation is over. To correct its trigger, change the cycle's record.")
+    return AT_A_VISIT.read(current).answer
 
 
 def recorded_choice(cycle: Cycle) -> dict[str, str] | None:

@@ -9,7 +9,7 @@ from apps.clinic.fields import TypedField
 from apps.clinic.models import User
 from apps.clinic.pages import Form, VersionField
 from apps.learning.models import Advice, Decision
-from apps.stimulation.actions import decide_trigger, recorded_choice
+from apps.stimulation.actions import decide_to_wait, decide_trigger, recorded_choice
 from apps.stimulation.advice import AT_A_VISIT
 from apps.stimulation.presenters import DAY_NAMES, weekday
 from ivf.record.catalogue import FIELDS, TRIGGER_DRUGS
@@ -23,22 +23,27 @@ class TriggerForm(Form):
     trigger_date = forms.TypedChoiceField(label="Day", coerce=date.fromisoformat)
     trigger_time = TypedField(FIELDS["trigger_time"], "", required=True)
     trigger_drug = forms.ChoiceField(label="Drug", choices=[("", "—"), *TRIGGER_DRUGS.items()])
-    reason = forms.CharField(label="Reason, if it departs from the advice", max_length=500, required=False)
+    reason = forms.CharField(help_text="Needed if this goes against the advice.", max_length=500, required=False)
 
     def __init__(self, data: Any, advice: Advice) -> None:
         """No day and no drug is chosen for the doctor."""
         chosen = {f"trigger_{part}": value for part, value in (recorded_choice(advice.cycle) or {}).items()}
         super().__init__(data, initial={"advice": advice.pk, "version": advice.cycle.version, **chosen})
         self.current = advice
-        days = [
-            (day.date.isoformat(), f"{name}, {weekday(day.date)}")
-            for name, day in zip(DAY_NAMES, AT_A_VISIT.read(advice).answer.days, strict=True)
-        ]
+        dates = [day.date for day in AT_A_VISIT.read(advice).answer.days]
+        days = [(day.isoformat(), f"{name}, {weekday(day)}") for name, day in zip(DAY_NAMES, dates, strict=True)]
+        self.later_days = dates[1:]
+        self.wait_pressed = self.data.get("wait", "")  # each later day has a button
+        for name in ("trigger_date", "trigger_time", "trigger_drug"):
+            self.fields[name].required = not self.wait_pressed
         self.fields["trigger_date"].choices = [("", "—"), *days]  # type: ignore[attr-defined]
         self.fields["trigger_time"].label, self.fields["trigger_time"].help_text = "Time (24-hour)", ""
 
     def save(self, by: User) -> Decision:
         data = self.cleaned_data
+        if self.wait_pressed:
+            until = next((day for day in self.later_days if day.isoformat() == self.wait_pressed), date.min)
+            return decide_to_wait(self.current, seen=data["advice"], until=until, reason=data["reason"], by=by)
         return decide_trigger(
             self.current,
             seen=data["advice"],
@@ -51,6 +56,8 @@ class TriggerForm(Form):
         )
 
     def unusual(self) -> Iterator[str]:
+        if self.wait_pressed:
+            return
         on, at = self.cleaned_data["trigger_date"], self.cleaned_data["trigger_time"]
         if at < EVENING:
             yield f"A trigger at {at:%H:%M} on {weekday(on)} is not in the evening. Check the day and the time."

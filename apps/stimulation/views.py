@@ -23,6 +23,7 @@ from apps.stimulation.advice import AT_A_VISIT, is_open, work_out
 from apps.stimulation.forms import VisitPageForm, read_back
 from apps.stimulation.listing import record_of
 from apps.stimulation.trigger_form import TriggerForm
+from apps.stimulation.waiting import waits_beyond
 from ivf.errors import Refused
 from ivf.record.dates import said
 from ivf.record.stimulation import IU, say_doses
@@ -42,18 +43,22 @@ def chart(request: Request, pk: int) -> HttpResponse:
     except Refused as refusal:
         context["declined"] = refusal
         if request.method == "POST":
-            messages.error(request, f"The trigger was not recorded. {refusal}")
+            messages.error(request, f"The decision was not recorded. {refusal}")
     else:
         advice = store_advice(AT_A_VISIT, cycle, draft, situation.policy, by=request.user)
         form = TriggerForm(posted(request), advice)
         if form.submit(lambda _: form.save(request.user)):
-            messages.success(request, "The trigger is recorded.")
+            if not form.wait_pressed:
+                messages.success(request, "The trigger is recorded.")
             return redirect("chart", pk)
         form.catch_up(advice=advice.pk)
         context |= {**shown(advice), "form": form}
         chosen = cycle.trigger_date and draft.answer.day(cycle.trigger_date)
         context["freeze_all"] = bool(chosen and chosen.freeze_all)
-        if decision and cycle.trigger_date:
+        context["is_waiting"] = is_waiting = bool(
+            decision and not cycle.trigger_date and waits_beyond(timezone.localdate(), decision)
+        )
+        if decision and (cycle.trigger_date or is_waiting):
             context["changed"] = changes_since(decision.advice, decision, now=draft)
     context["decision_stands"] = bool(decision and decision.choice == recorded_choice(cycle))
     return cycle_page(request, AT_A_VISIT.template, cycle, **context, **_record(cycle, situation))

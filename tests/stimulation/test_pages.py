@@ -10,6 +10,7 @@ from apps.cycles.models import Dose, Visit
 from apps.learning.advice import give
 from apps.learning.advisers import ADVISERS
 from apps.learning.models import Decision
+from apps.stimulation.waiting import waiting_among
 from tests.building import days_ago, form_data, make_cycle, row_of
 
 READY = {"follicles_left": "19 18 15 13", "follicles_right": "18x16 14 12(2)"}
@@ -196,3 +197,24 @@ def test_the_forecast_expects_the_charts_mature_eggs_under_the_clinics_rule(
     stages = browser.get(reverse("forecast", args=[cycle.pk])).context["answer"].stages
     # Until the trigger, about 5 in 100 reach no retrieval.
     assert stages["mature_oocytes"].mean == pytest.approx(0.952 * expected, rel=0.01)
+
+
+def test_a_decision_to_wait_books_a_scan_and_leaves_today_until_something_changes(cycle, record, clinician, signed_in):
+    record(cycle, **READY)
+    browser = signed_in(clinician)
+
+    def is_to_decide():
+        return "Trigger or wait" in browser.get(reverse("today")).text
+
+    def wait(**typed):
+        data = form_data(chart(browser, cycle), wait=days_ago(-1).isoformat(), **typed)
+        return browser.post(reverse("chart", args=[cycle.pk]), data)
+
+    assert is_to_decide()
+    wait()
+    assert (is_to_decide(), Visit.objects.get().next_visit) == (False, days_ago(-1))
+    assert waiting_among([cycle.pk], days_ago(-1)) == {}
+    address = reverse("edit_visit", args=[Visit.objects.get().pk])
+    browser.post(address, form_data(browser.get(address), lh_iu_l="25"))
+    assert (is_to_decide(), "Look at this decision again" in chart(browser, cycle).text) == (True, True)
+    assert "could ovulate" in wait().context["form"].errors["reason"][0]
