@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import date
 from typing import Any
@@ -26,15 +27,16 @@ from ivf.record.catalogue import Catalogue
 from ivf.record.dates import earliest_day
 from ivf.validation.interface import CannotFit, Learner, Sample, column
 from ivf.validation.trial import within
+from ivfclinic.plumbing.collector import collector_paused
 from ivfclinic.plumbing.turns import clinical_write
 
 THOROUGH_REPEATS = 30
 
 
 class CannotTrain(Refused):
-    def __init__(self, reason: str, cohort: Cohort) -> None:
+    def __init__(self, reason: str, rows: int, left_out: Mapping[str, int]) -> None:
         super().__init__(reason)
-        self.cohort = cohort
+        self.rows, self.left_out = rows, left_out
 
 
 @clinical_write()
@@ -67,19 +69,16 @@ def train(
 ) -> ModelVersion:
     progress(0, "Reading the clinic's records")
     today = timezone.localdate()
-    cohort, revision = _cohort(question, today)
-    if question.learner is None or cohort.shortfall:
-        raise CannotTrain(cohort.shortfall, cohort)
-
-    sample, active = sample_of(cohort, question.learner, Policy.current().catalogue), active_version(question)
+    learner, sample, revision = _read_the_records(question, today)
+    rows, active = len(sample.patients), active_version(question)
     try:
-        report = replace(question.learner, repeats=repeats or question.learner.repeats).validate(
+        report = replace(learner, repeats=repeats or learner.repeats).validate(
             sample, active.method if active else None, within(progress, 0.1, 0.9)
         )
     except CannotFit as reason:
-        raise CannotTrain(f"It cannot be learnt. {reason}", cohort) from None
+        raise CannotTrain(f"It cannot be learnt. {reason}", rows, sample.left_out) from None
     progress(0.9, "Fitting on all the data")
-    model = question.learner.fit(sample, report)
+    model = learner.fit(sample, report)
 
     content = json.dumps({"format": 2, **model.to_json()}, allow_nan=False).encode()
     version = ModelVersion(
@@ -90,9 +89,9 @@ def train(
         data_cutoff=today,
         data_sha256=_fingerprint(sample),
         revision=revision,
-        rows_used=len(cohort.rows),
+        rows_used=rows,
         outcomes_known=outcomes_known(),
-        left_out=cohort.left_out,
+        left_out=sample.left_out,
         input_ranges=model.ranges,
         report=msgspec.to_builtins(report, enc_hook=lambda number: number.item()),
         by=by,
@@ -107,8 +106,17 @@ def train(
     return version
 
 
+@collector_paused()
+def _read_the_records(question: Question, today: date) -> tuple[Learner[Any], Sample, int]:
+    """With the revision that they are of. Only the arrays are kept, which take far less memory than the records."""
+    cohort, revision = _cohort(question, today)
+    if question.learner is None or cohort.shortfall:
+        raise CannotTrain(cohort.shortfall, len(cohort.rows), cohort.left_out)
+    return question.learner, sample_of(cohort, question.learner, Policy.current().catalogue), revision
+
+
 def _cohort(question: Question, today: date) -> tuple[Cohort, int]:
-    """With the revision that it is of. An import that comes or goes during the reading would be only half in it."""
+    """An import that comes or goes during the reading would be only half in it."""
     while True:
         revision = audit.last_bulk_write()
         rows = clinic_treatments()

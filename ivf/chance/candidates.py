@@ -88,3 +88,4 @@ class Level(Difference):
 
 
 CANDIDATES = (Level, Difference)
+METHODS = {method.name: method for method in CANDIDATES}

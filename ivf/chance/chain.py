@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ivf.chance.candidates import CANDIDATES, Difference
+from ivf.chance.candidates import METHODS, Difference
 from ivf.chance.past_cases import PastCases
 from ivf.chance.start import start_of
 from ivf.fitting.features import Features
@@ -87,9 +87,8 @@ class Chain:
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        methods = {method.name: method for method in CANDIDATES}
         links = {
-            step: Link(methods[model["method"]].from_json(model), PastCases(*past_cases))
+            step: Link(METHODS[model["method"]].from_json(model), PastCases(*past_cases))
             for step, (model, past_cases) in stored["links"].items()
         }
         return cls(links, stored["kinds"], stored["median_egg_age"])

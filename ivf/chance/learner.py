@@ -8,18 +8,17 @@ from typing import Any
 import numpy as np
 
 from ivf.chance.age_alone import fit_egg_age_alone
-from ivf.chance.candidates import CANDIDATES, Difference, Level
+from ivf.chance.candidates import CANDIDATES, METHODS, Difference, Level
 from ivf.chance.chain import Chain, Link, for_step, kind_of_cycle
-from ivf.chance.past_cases import PastCases
+from ivf.chance.past_cases import NO_CASES, PastCases
 from ivf.chance.report import ChanceReport, LaterLink
 from ivf.validation import history
 from ivf.validation.chances import Chances, ChanceTrial, needs_of_a_chance
 from ivf.validation.checks import check, excused
-from ivf.validation.folds import cross_validate, grouped_folds
 from ivf.validation.follow_up import BIRTHS
 from ivf.validation.interface import Endpoint, Learner, Model, Progress, Sample, Table
 from ivf.validation.report import Code, Verdict
-from ivf.validation.trial import Contestant, Trial, fit_of, within
+from ivf.validation.trial import Contestant, Trial, within
 
 LABELS = {
     "pregnancy": "Pregnancy from a cycle's first transfer",
@@ -62,7 +61,9 @@ class ChanceLearner(Learner[ChanceReport]):
             progress=within(progress, 0, 0.9),
         )
         progress(0.9, "Describing the history")
-        report = ChanceReport(**vars(scoring.report(trial)), first_link=first, later_links=later_links)
+        report = ChanceReport(
+            **vars(scoring.report(trial)), first_link=first, past_cases=_past_cases(trial), later_links=later_links
+        )
         return self.with_papers(report, trial)
 
     def with_papers(self, report: ChanceReport, trial: ChanceTrial) -> ChanceReport:
@@ -70,12 +71,12 @@ class ChanceLearner(Learner[ChanceReport]):
         return report
 
     def fit(self, sample: Sample, report: ChanceReport) -> Chain:
-        links = {report.first_link: self._fitted(sample, report.first_link, report.chosen)}
+        links = {report.first_link: Link(self._fitted(sample, report.first_link, report.chosen), report.past_cases)}
         for step, link in report.later_links.items():
             if link.passed:
-                links[step] = self._fitted(sample, step, link.method)
+                links[step] = Link(self._fitted(sample, step, link.method), link.past_cases)
             elif step == BIRTHS:
-                links[step] = Link(Level.none(), PastCases([], [], []))
+                links[step] = Link(Level.none(), NO_CASES)
         return Chain(links, _kinds(sample.inputs), float(np.median(sample.inputs["egg_age"])))
 
     def load(self, method: str, stored: Mapping[str, Any]) -> Chain:
@@ -84,12 +85,9 @@ class ChanceLearner(Learner[ChanceReport]):
     def _candidates(self) -> list[Contestant]:
         return [Contestant.serving(method, excused_where_thin=True) for method in self.methods]
 
-    def _fitted(self, sample: Sample, step: str, method: str) -> Link:
-        rows, candidate = _for_link(sample, step), self.method(method)
-        unseen = cross_validate(fit_of(candidate), rows, grouped_folds(rows.patients)).predicted["success"]
-        fitted = candidate.fit(rows.inputs, rows.observed)
-        assert isinstance(fitted, Difference)
-        return Link(fitted, PastCases.of(unseen.round(3), rows.observed["success"]))
+    def _fitted(self, sample: Sample, step: str, method: str) -> Difference:
+        rows = _for_link(sample, step)
+        return METHODS[method].fit(rows.inputs, rows.observed)
 
     def _later_link(self, sample: Sample, step: str) -> LaterLink:
         """These have fewer rows, so only the methods that may serve are tried, and with no rival."""
@@ -104,9 +102,20 @@ class ChanceLearner(Learner[ChanceReport]):
             found.append(excused(check(Code.CALIBRATED, Verdict.TOO_FEW, too_few, step)))
             return LaterLink(label=label, text=text, checks=found)
 
-        chosen = Trial(_scoring(step), rows, candidates=self._candidates(), further_checks=lambda _: found).chosen
-        text = f"{chosen.label}, on {len(rows.patients):,} cycles."
-        return LaterLink(label=label, text=text, method=chosen.method, passed=chosen.passed, checks=chosen.checks)
+        trial = Trial(_scoring(step), rows, candidates=self._candidates(), further_checks=lambda _: found)
+        return LaterLink(
+            label=label,
+            text=f"{trial.chosen.label}, on {len(rows.patients):,} cycles.",
+            method=trial.chosen.method,
+            passed=trial.chosen.passed,
+            checks=trial.chosen.checks,
+            past_cases=_past_cases(trial),
+        )
+
+
+def _past_cases(trial: ChanceTrial) -> PastCases:
+    sample, predicted, _ = trial.tested[trial.chosen.method]
+    return PastCases.of(predicted["success"].round(3), sample.observed["success"])
 
 
 def _scoring(step: str) -> Chances:

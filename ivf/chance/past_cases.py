@@ -37,3 +37,6 @@ class PastCases(NamedTuple):
     def count_within(self, score: float, margin: float) -> int:
         low, high = np.searchsorted(self.scores, [score - margin, score + margin])
         return sum(self.counts[low:high])
+
+
+NO_CASES = PastCases((), (), ())

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from ivf.chance.past_cases import NO_CASES, PastCases
 from ivf.validation.chance_scores import ProbabilityReport
 from ivf.validation.report import Check
 
@@ -14,6 +15,7 @@ class LaterLink:
     passed: bool = False
     method: str = ""  # blank where there were too few to try any
     checks: Sequence[Check] = ()
+    past_cases: PastCases = NO_CASES
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class Neighbourhood:
 @dataclass(frozen=True, kw_only=True)
 class ChanceReport(ProbabilityReport):
     first_link: str
+    past_cases: PastCases = NO_CASES  # as scored by models that had not seen them
     later_links: Mapping[str, LaterLink]
     # From the papers' methods, where they were compared.
     rules: Sequence[ReadableRule] = ()

@@ -9,7 +9,7 @@ import numpy as np
 from ivf.record.catalogue import DIAGNOSES, Catalogue, Field
 from ivf.record.dates import Day, TimeOfDay
 from ivf.record.treatment import SECTION_OF, Treatment
-from ivf.record.values import Number, YesNo
+from ivf.record.values import Number, Reading, YesNo
 from ivf.validation.interface import Array, Table
 
 
@@ -34,8 +34,9 @@ def columns_of(treatments: Sequence[Treatment], fields: Iterable[Field]) -> Tabl
         if isinstance(field.kind, Number):
             table[field.name] = _as_numbers(values)
         else:
-            said = {value: "" if value is None else field.kind.say(value) for value in set(values)}
-            table[field.name] = np.array([said[value] for value in values])
+            codes = {value: code for code, value in enumerate(set(values))}
+            words = np.array(["" if value is None else field.kind.say(value) for value in codes])
+            table[field.name] = words[np.fromiter(map(codes.__getitem__, values), int, len(values))]
     return table
 
 
@@ -47,11 +48,13 @@ def numbers(treatments: Sequence[Treatment], name: str) -> Array:
 def _values(treatments: Sequence[Treatment], name: str) -> list[Any]:
     if name.startswith("diagnoses: "):
         cause = name.removeprefix("diagnoses: ")
-        return [cause in each.work_up.causes if each.work_up.diagnoses else None for each in treatments]
+        diagnoses = _values(treatments, "diagnoses")
+        has_it = {each: cause in each.split("+") for each in set(diagnoses) if each}
+        return list(map(has_it.get, diagnoses))
     if section := SECTION_OF.get(name):
         return list(map(attrgetter(f"{section}.{name}"), treatments))
     return [each.value(name) for each in treatments]
 
 
 def _as_numbers(values: Sequence[Any]) -> Array:
-    return np.array([np.nan if value is None else float(value) for value in values])
+    return np.array([value.value if type(value) is Reading else value for value in values], float)

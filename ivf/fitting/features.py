@@ -12,7 +12,7 @@ from ivf.validation.interface import Array, Table
 
 LEAST_KNOWN = 20
 LEAST_IN_A_CATEGORY = 5
-STAND_INS = 9
+STAND_INS = (np.arange(9) + 0.5) / 9  # quantiles
 
 
 class Feature(NamedTuple):
@@ -36,14 +36,14 @@ class Features(tuple[Feature, ...]):
         for name in names:
             values, categories = table[name], []
             if values.dtype.kind == "U":
-                words, counts = np.unique(values[values != ""], return_counts=True)
-                if len(categories := words[counts >= LEAST_IN_A_CATEGORY].tolist()) < 2:
-                    continue
-            known = Feature(name, categories, (), ()).encode(values)
-            known = known[~np.isnan(known)]
-            if len(known) >= LEAST_KNOWN and np.ptp(known) > 0:
-                typical = np.quantile(known, (np.arange(STAND_INS) + 0.5) / STAND_INS, method="nearest")
-                found.append(Feature(name, categories, typical.tolist(), [float(known.min()), float(known.max())]))
+                counts = _count_words(values)
+                categories = sorted(word for word, count in counts.items() if word and count >= LEAST_IN_A_CATEGORY)
+                known = np.repeat(np.arange(len(categories), dtype=float), [counts[word] for word in categories])
+            else:
+                known = np.sort(values[~np.isnan(values)])
+            if len(known) >= LEAST_KNOWN and known[0] < known[-1]:
+                typical = known[np.rint(STAND_INS * (len(known) - 1)).astype(int)]
+                found.append(Feature(name, categories, typical.tolist(), [float(known[0]), float(known[-1])]))
         return cls(found)
 
     @classmethod
@@ -64,7 +64,7 @@ class Features(tuple[Feature, ...]):
 
     def matrix(self, table: Table) -> Array:
         """A column that the table no longer has, such as a retired field, is missing."""
-        matrix = np.full((len(table["age"]), len(self)), np.nan)
+        matrix = np.full((len(table["age"]), len(self)), np.nan, order="F")
         for position, feature in enumerate(self):
             if feature.name in table:
                 matrix[:, position] = feature.encode(table[feature.name])
@@ -85,6 +85,15 @@ class Features(tuple[Feature, ...]):
     @property
     def one_hot_names(self) -> list[str]:
         return [f.name for f in self for _ in range(len(f.categories) if len(f.categories) > 2 else 1)]
+
+
+def _count_words(values: Array) -> dict[str, int]:
+    """A column has few distinct words, so a pass for each is several times as quick as sorting it."""
+    counts = {}
+    while len(values):
+        others = values[values != values[0]]
+        counts[str(values[0])], values = len(values) - len(others), others
+    return counts
 
 
 def remarks(features: Features, table: Table, fields: Iterable[Field]) -> tuple[list[list[str]], list[list[str]]]:

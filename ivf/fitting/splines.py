@@ -36,12 +36,29 @@ class Additive(NamedTuple):
         return cls(stored[0], [Curve(*curve) for curve in stored[1]])
 
 
+class Basis(NamedTuple):
+    """A feature's knots, and how much of each row falls to each of them: knots × rows, and 0 where it is missing."""
+
+    knots: Array
+    shares: Array
+
+    @classmethod
+    def of(cls, column: Array, *, is_categorical: bool) -> "Basis":
+        rows = np.flatnonzero(~np.isnan(column))
+        knots = _knots(column[rows], is_categorical)
+        place = np.interp(column[rows], knots, np.arange(len(knots)))
+        below = place.astype(int)
+        shares = np.zeros((len(knots) + 1, len(column)))
+        shares[below, rows], shares[below + 1, rows] = below + 1 - place, place - below
+        return cls(knots, shares[:-1])
+
+
 class Group(NamedTuple):
-    """Columns that share a penalty, with their values at the feature's knots."""
+    """Terms that share a penalty: their values at the feature's knots, and on each row as terms × rows."""
 
     feature: int
     at_knots: Array
-    columns: Array
+    terms: Array
 
 
 def fit_splines(
@@ -56,25 +73,26 @@ def fit_splines(
     """What is to be added to the log odds in `offset`. A curve in `directions` only rises (1) or only falls (-1)."""
     from scipy.optimize import isotonic_regression
 
-    ones = np.full((len(outcome), 1), intercept_sd)
-    [intercept] = intercept_sd * _most_probable(ones, outcome, offset)
+    ones = np.full((1, len(outcome)), intercept_sd)
+    [intercept] = intercept_sd * _most_probable(ones.T, outcome, offset)
 
-    knots = [_knots(column, position in categorical) for position, column in enumerate(matrix.T)]
-    values = [np.zeros(len(each)) for each in knots]
-    groups = [g for at, column in enumerate(matrix.T) for g in _groups(at, column, knots[at], at in categorical)]
+    bases = [Basis.of(column, is_categorical=at in categorical) for at, column in enumerate(matrix.T)]
+    values = [np.zeros(len(basis.knots)) for basis in bases]
+    groups = [group for at, basis in enumerate(bases) for group in _groups(at, basis, at in categorical)]
     chances = expit(offset + np.full(len(outcome), intercept))
-    sizes = _prior_sizes(groups, outcome, chances) if groups and np.ptp(outcome) else np.zeros(0)
-    if kept := [(group, size) for group, size in zip(groups, sizes, strict=False) if size]:
-        fitted = _most_probable(np.hstack([ones, *(group.columns * size for group, size in kept)]), outcome, offset)
-        ends = np.cumsum([group.columns.shape[1] for group, _ in kept])
+    sizes = _prior_sizes(groups, outcome, chances) if groups and np.ptp(outcome) else np.zeros(len(groups))
+    if kept := [(group, size) for group, size in zip(groups, sizes, strict=True) if size]:
+        fitted = _most_probable(np.vstack([ones, *(group.terms * size for group, size in kept)]).T, outcome, offset)
+        ends = np.cumsum([len(group.terms) for group, _ in kept])
         for (group, size), coefficients in zip(kept, np.split(fitted[1:], ends[:-1]), strict=True):
             values[group.feature] += group.at_knots @ coefficients * size
         intercept = intercept_sd * fitted[0]
     for at, direction in directions.items():
         if values[at].any():
-            weights = _shares(matrix[:, at], knots[at]).sum(axis=0) + 1e-9
+            weights = bases[at].shares.sum(axis=1) + 1e-9
             values[at] = isotonic_regression(values[at], weights=weights, increasing=direction > 0).x.round(6)
-    return Additive(float(intercept), [Curve(k.tolist(), v.tolist()) for k, v in zip(knots, values, strict=True)])
+    curves = [Curve(basis.knots.tolist(), at_knots.tolist()) for basis, at_knots in zip(bases, values, strict=True)]
+    return Additive(float(intercept), curves)
 
 
 def _most_probable(design: Array, outcome: Array, offset: Array | float) -> Array:
@@ -88,40 +106,38 @@ def _most_probable(design: Array, outcome: Array, offset: Array | float) -> Arra
 
     def curvature(coefficients: Array) -> Array:
         chances = expit(offset + design @ coefficients)
-        return (design.T * chances * (1 - chances)) @ design + np.eye(len(coefficients))
+        weighted = design.T * np.sqrt(chances * (1 - chances))
+        return weighted @ weighted.T + np.eye(len(coefficients))
 
-    return minimize(cost, np.zeros(design.shape[1]), jac=True, hess=curvature, method="trust-exact", tol=0.01).x
-
-
-def _shares(column: Array, knots: Array) -> Array:
-    """For each known value, how much of it falls to each knot."""
-    known = column[~np.isnan(column)]
-    return np.column_stack([np.interp(known, knots, unit) for unit in np.eye(len(knots))])
+    start, steps = np.zeros(design.shape[1]), {"initial_trust_radius": 100}  # the first step may go all the way
+    return minimize(cost, start, jac=True, hess=curvature, method="trust-exact", tol=0.01, options=steps).x
 
 
-def _knots(column: Array, is_categorical: bool) -> Array:
-    known = column[~np.isnan(column)]
+def _knots(known: Array, is_categorical: bool) -> Array:
     if len(distinct := np.unique(known)) <= len(KNOTS) or is_categorical:
         return distinct if len(distinct) else np.zeros(1)
     return np.unique(np.quantile(known, KNOTS))
 
 
-def _groups(feature: int, column: Array, knots: Array, is_categorical: bool) -> Iterator[Group]:
+def _groups(feature: int, basis: Basis, is_categorical: bool) -> Iterator[Group]:
     """A number has a slope and, apart from it, bends. Each group is centred, and has a variance of 1 in all."""
+    knots, shares = basis
     if len(knots) < 2:
         return
-    known, shares = ~np.isnan(column), _shares(column, knots)
+    # For values at the knots a and b, the mean over the known rows of their product is a @ moments @ b.
+    moments = shares @ shares.T
+    moments /= moments.sum()
     if is_categorical:
         shapes = [np.eye(len(knots))]
     else:
-        line, bends = np.column_stack([knots * 0 + 1, knots - knots[0]]), np.maximum(knots[:, None] - knots[1:-1], 0)
-        shapes = [line[:, 1:], bends - line @ np.linalg.lstsq(shares @ line, shares @ bends)[0]]
+        line = np.column_stack([np.ones(len(knots)), (knots - knots[0]) / np.ptp(knots)])
+        bends = np.maximum(knots[:, None] - knots[1:-1], 0)
+        shapes = [line[:, 1:], bends - line @ np.linalg.solve(line.T @ moments @ line, line.T @ moments @ bends)]
     for shape in shapes:
-        centred = shape - shares.mean(axis=0) @ shape
-        if (spread := np.sqrt((shares @ centred).var(axis=0).sum())) > 1e-9:
-            columns = np.zeros((len(column), shape.shape[1]))
-            columns[known] = shares @ centred / spread
-            yield Group(feature, centred / spread, columns)
+        centred = shape - moments.sum(axis=0) @ shape
+        if (variance := np.trace(centred.T @ moments @ centred)) > 1e-18:
+            at_knots = centred / np.sqrt(variance)
+            yield Group(feature, at_knots, at_knots.T @ shares)
 
 
 def _prior_sizes(groups: Sequence[Group], outcome: Array, chances: Array) -> Array:
@@ -129,10 +145,12 @@ def _prior_sizes(groups: Sequence[Group], outcome: Array, chances: Array) -> Arr
 
     The more groups there are, the more evidence each needs, since some will look good by chance.
     """
-    design, weights = np.hstack([group.columns for group in groups]), chances * (1 - chances)
-    design -= weights @ design / weights.sum()
-    owner = np.repeat(np.arange(len(groups)), [group.columns.shape[1] for group in groups])
-    information, score = (design.T * weights) @ design, design.T @ (outcome - chances)
+    terms, weights = np.vstack([group.terms for group in groups]), chances * (1 - chances)
+    terms -= (terms @ weights / weights.sum())[:, None]
+    score = terms @ (outcome - chances)
+    terms *= np.sqrt(weights)
+    information = terms @ terms.T
+    owner = np.repeat(np.arange(len(groups)), [len(group.terms) for group in groups])
     strictness, variances = max(1.5, np.log(len(groups))), np.full(len(groups), 0.1)
     for _ in range(25):
         if not (live := variances[owner] > 0).any():

@@ -85,15 +85,15 @@ class Trees:
 
 
 def boosted(
-    matrix: Array, target: Array, *, directions: Sequence[int], counts: bool = False, weights: Array | None = None
+    matrix: Array, target: Array, *, directions: Sequence[int], counts: bool = False, trees: int | None = None
 ) -> Trees:
-    """Shallow XGBoost trees, monotone in the given directions, and as many as a held-out fifth supports.
+    """Shallow XGBoost trees, monotone in the given directions: so many, or else as many as a held-out fifth supports.
 
     They give log odds or, for `counts`, the log of the mean.
     """
     import xgboost
 
-    mean = float(np.clip(np.average(target, weights=weights), 1e-3, np.inf if counts else 1 - 1e-3))
+    mean = float(np.clip(target.mean(), 1e-3, np.inf if counts else 1 - 1e-3))
     settings = {
         "objective": "count:poisson" if counts else "binary:logistic",
         "base_score": mean,
@@ -104,11 +104,13 @@ def boosted(
         "monotone_constraints": tuple(directions),
         "nthread": 1,
     }
-    everything = xgboost.DMatrix(matrix, target, weight=weights, nthread=1)
-    held_out, trial = (
-        everything.slice(rows)
-        for rows in np.split(np.random.default_rng(0).permutation(len(target)), [len(target) // 5])
-    )
-    stopped = xgboost.train(settings, trial, 300, evals=[(held_out, "")], early_stopping_rounds=15, verbose_eval=False)
-    booster = xgboost.train(settings, everything, stopped.best_iteration + 1)
+    everything = xgboost.DMatrix(matrix, target, nthread=1)
+    if trees is None:
+        fifth, rest = np.split(np.random.default_rng(0).permutation(len(target)), [len(target) // 5])
+        watched = [(everything.slice(fifth), "")]
+        trial = xgboost.train(
+            settings, everything.slice(rest), 300, evals=watched, early_stopping_rounds=15, verbose_eval=False
+        )
+        trees = trial.best_iteration + 1
+    booster = xgboost.train(settings, everything, trees)
     return Trees.from_booster(booster, np.log(mean if counts else mean / (1 - mean)))

@@ -1,3 +1,4 @@
 """Methods that are only compared, and never serve. No question imports them: an app adds them to its learner."""
 
-SAMPLED_ROWS = 2000  # what the slower of them learn from, in each fold
+# The most that they learn from in each fold. Trees are the slow ones.
+ROWS_FOR_TREES, ROWS_FOR_THE_OTHERS = 2000, 10_000

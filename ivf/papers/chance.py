@@ -1,6 +1,6 @@
 """The chance's learner with SERA and its rivals beside it, RIMARC's rules, and SERA at other sizes of neighbourhood."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -8,22 +8,21 @@ from ivf.chance.learner import ChanceLearner
 from ivf.chance.report import ChanceReport, Neighbourhood, ReadableRule, RuleRange
 from ivf.chance.table import feature_names
 from ivf.fitting.features import Feature, Features
-from ivf.papers import SAMPLED_ROWS
-from ivf.papers.comparisons import MonotoneXGBoost, NaiveBayes, RandomForest, Sera, least_bin
-from ivf.papers.ranking import Rule, ranking_scores, weight_by_chance
+from ivf.papers import ROWS_FOR_THE_OTHERS, ROWS_FOR_TREES
+from ivf.papers.comparisons import NEIGHBOURHOODS, MonotoneXGBoost, NaiveBayes, RandomForest, Sera, least_bin
+from ivf.papers.ranking import Rule, weight_by_chance
 from ivf.record.values import plain
 from ivf.validation.chance_scores import endpoint_scores
 from ivf.validation.chances import ChanceTrial
-from ivf.validation.folds import cross_validate, grouped_folds
-from ivf.validation.interface import Sample, Table
+from ivf.validation.folds import HeldOut
+from ivf.validation.interface import Sample
 from ivf.validation.trial import Contestant
 
-KS = (10, 25, 50, 100, 200, 400)
 COMPARISONS = (
-    Contestant.compared(Sera),
-    Contestant.compared(NaiveBayes),
-    Contestant.compared(RandomForest, SAMPLED_ROWS),
-    Contestant.compared(MonotoneXGBoost, SAMPLED_ROWS),
+    Contestant.compared(Sera, ROWS_FOR_THE_OTHERS),
+    Contestant.compared(NaiveBayes, ROWS_FOR_THE_OTHERS),
+    Contestant.compared(RandomForest, ROWS_FOR_TREES),
+    Contestant.compared(MonotoneXGBoost, ROWS_FOR_TREES),
 )
 
 
@@ -38,7 +37,7 @@ class ChanceBesidePapers(ChanceLearner):
             report,
             rules=sorted(_rules(features, trial.sample), key=lambda rule: (rule.could_be_noise, -rule.weight)),
             unused=[name for name in offered if name not in features.names],
-            sera_against_k=_sera_against_k(trial.sample) if Sera.name in trial.tested else [],
+            sera_against_k=_sera_against_k(trial.tested[Sera.name]) if Sera.name in trial.tested else [],
         )
 
 
@@ -55,19 +54,9 @@ def _rules(features: Features, sample: Sample) -> Iterator[ReadableRule]:
         yield ReadableRule(feature.name, rule.weight, rule.weight <= noise, ranges)
 
 
-def _sera_against_k(sample: Sample) -> list[Neighbourhood]:
-    def fit(inputs: Table, observed: Table) -> Callable[[Table], Table]:
-        features = Features.of(inputs, feature_names(inputs))
-        ranking = Sera.learn(features, features.matrix(inputs), observed["success"])
-
-        def predict(table: Table) -> Table:
-            scores = ranking_scores(ranking.rules, features.matrix(table), ranking.base_rate)
-            return {str(k): ranking.past_cases.share_among_nearest(scores, k) for k in KS}
-
-        return predict
-
-    _, predicted, folds = cross_validate(fit, sample, grouped_folds(sample.patients))
-    scores = {k: endpoint_scores("", sample.observed["success"], predicted[str(k)], folds) for k in KS}
+def _sera_against_k(held: HeldOut) -> list[Neighbourhood]:
+    sample, predicted, folds = held
+    scores = {k: endpoint_scores("", sample.observed["success"], predicted[str(k)], folds) for k in NEIGHBOURHOODS}
     return [Neighbourhood(k, each.auc, each.accuracy) for k, each in scores.items()]
 
 

@@ -1,7 +1,7 @@
 """SERA and its usual rivals, for the chance before treatment. They learn from the clinic alone."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
@@ -15,6 +15,8 @@ from ivf.fitting.splines import Additive, Curve
 from ivf.fitting.trees import boosted
 from ivf.papers.ranking import Rule, ranking_scores
 from ivf.validation.interface import Array, CannotFit, Table, expit
+
+NEIGHBOURHOODS = (10, 25, 50, 100, 200, 400)
 
 # From a matrix of features to each row's chance of `success`.
 Chances = Callable[[Array], Array]
@@ -99,11 +101,16 @@ class Ranking:
     k: int
 
     def __call__(self, matrix: Array) -> Array:
-        return self.past_cases.share_among_nearest(ranking_scores(self.rules, matrix, self.base_rate), self.k)
+        return self.at_sizes(matrix, [self.k])[self.k]
+
+    def at_sizes(self, matrix: Array, sizes: Iterable[int]) -> dict[int, Array]:
+        scores = ranking_scores(self.rules, matrix, self.base_rate)
+        return {k: self.past_cases.share_among_nearest(scores, k) for k in sizes}
 
 
 class Sera(Comparison):
     name, label = "sera", "SERA"
+    chances: Ranking
 
     @staticmethod
     def learn(features: Features, matrix: Array, outcome: Array) -> Ranking:
@@ -111,3 +118,8 @@ class Sera(Comparison):
 
         sera = SERA(features.categorical, least_bin(len(outcome))).fit(matrix, outcome)
         return Ranking(sera.rules_, sera.base_rate_, sera.past_cases_, sera.k)
+
+    def predict(self, inputs: Table) -> Table:
+        """With what it would say at each of `NEIGHBOURHOODS`, under that number."""
+        others = self.chances.at_sizes(self.features.matrix(inputs), NEIGHBOURHOODS)
+        return super().predict(inputs) | {str(k): chances for k, chances in others.items()}

@@ -33,22 +33,22 @@ class PrintedHierarchy:
 
     @classmethod
     def fit(cls, inputs: Table, observed: Table) -> Self:
-        counts, heartbeats, doubles = (
-            inputs["present"].sum(axis=1),
-            observed["heartbeats"],
-            inputs["chosen_for_two"] > 0,
-        )
-        is_certain = np.repeat((heartbeats == 0) | (heartbeats >= counts), counts)
-        model = cls(cls._fitted(embryo_matrix(inputs)[is_certain], np.repeat(heartbeats > 0, counts)[is_certain]))
-        pairs = model._pair_matrix(inputs, model.embryo_chances(inputs))[doubles]
-        model.pregnancy, model.twins = (cls._fitted(pairs, heartbeats[doubles] > more_than) for more_than in (0, 1))
+        model, doubles = cls(cls.first_level(inputs, observed)), inputs["chosen_for_two"] > 0
+        pairs, heartbeats = _pair_matrix(inputs, model.embryo_chances(inputs))[doubles], observed["heartbeats"][doubles]
+        model.pregnancy, model.twins = cls._fitted(pairs, heartbeats > 0), cls._fitted(pairs, heartbeats > 1)
         return model
+
+    @classmethod
+    def first_level(cls, inputs: Table, observed: Table) -> Any:
+        """The classifier of embryos, from the transfers in which all of them implanted or none."""
+        counts, heartbeats = inputs["present"].sum(axis=1), observed["heartbeats"]
+        is_certain = np.repeat((heartbeats == 0) | (heartbeats >= counts), counts)
+        return cls._fitted(embryo_matrix(inputs)[is_certain], np.repeat(heartbeats > 0, counts)[is_certain])
 
     def predict(self, inputs: Table) -> Table:
         chances = self.embryo_chances(inputs)
-        pregnancy, twins = (
-            each.predict_proba(self._pair_matrix(inputs, chances))[:, 1] for each in (self.pregnancy, self.twins)
-        )
+        pairs = _pair_matrix(inputs, chances)
+        pregnancy, twins = (each.predict_proba(pairs)[:, 1] for each in (self.pregnancy, self.twins))
         return as_endpoints(inputs, np.where(inputs["chosen_for_two"], pregnancy, chances[:, 0]), twins)
 
     def embryo_chances(self, inputs: Table) -> Array:
@@ -57,14 +57,15 @@ class PrintedHierarchy:
         chances[inputs["present"]] = self.embryo.predict_proba(embryo_matrix(inputs))[:, 1]
         return -np.sort(-np.pad(chances, [(0, 0), (0, 1)]))
 
-    def _pair_matrix(self, inputs: Table, chances: Array) -> Array:
-        return np.column_stack([patient_matrix(inputs), chances[:, 0] + chances[:, 1], chances[:, 0] * chances[:, 1]])
-
     @classmethod
     def _fitted(cls, matrix: Array, outcome: Array) -> Any:
         if min(outcome.sum(), (~outcome).sum()) < LEAST_OF_EACH:
             raise CannotFit("It needs more double transfers, with and without twins.")
         return cls.classifier().fit(matrix, outcome.astype(int))
+
+
+def _pair_matrix(inputs: Table, chances: Array) -> Array:
+    return np.column_stack([patient_matrix(inputs), chances[:, 0] + chances[:, 1], chances[:, 0] * chances[:, 1]])
 
 
 class LogisticHierarchy(PrintedHierarchy):
@@ -77,9 +78,8 @@ class LogisticHierarchy(PrintedHierarchy):
         from sklearn.pipeline import make_pipeline
         from sklearn.preprocessing import StandardScaler
 
-        return make_pipeline(
-            SimpleImputer(keep_empty_features=True), StandardScaler(), LogisticRegression(max_iter=300)
-        )
+        ridge = LogisticRegression(C=1, max_iter=300)  # a standard normal prior on each standardised coefficient
+        return make_pipeline(SimpleImputer(keep_empty_features=True), StandardScaler(), ridge)
 
 
 class CartHierarchy(PrintedHierarchy):

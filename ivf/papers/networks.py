@@ -1,5 +1,6 @@
 """The slides' two Bayesian networks, on three classes of age and of embryo, for up to three embryos."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
@@ -55,8 +56,8 @@ class Runs(NamedTuple):
 
 def expectation_maximisation(cases: Array, outcomes: Array, seed: int = 0, steps: int = STEPS) -> Runs:
     """From many starts at once, under a Beta(2, 2) prior."""
-    distinct, counts = np.unique(np.column_stack([cases, outcomes]), axis=0, return_counts=True)
-    return _runs(tuple(map(tuple, np.column_stack([distinct, counts]).tolist())), seed, steps)
+    tallied = Counter(map(tuple, np.column_stack([cases, outcomes]).tolist()))
+    return _runs(tuple(sorted((*kind, count) for kind, count in tallied.items())), seed, steps)
 
 
 @lru_cache(maxsize=8)

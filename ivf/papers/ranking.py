@@ -98,7 +98,7 @@ def learn_rule(column: Array, outcome: Array, *, categorical: bool, least_bin: i
 def weight_by_chance(column: Array, outcome: Array, *, categorical: bool, least_bin: int) -> float:
     """The weight that this feature would pass about once in 100 times if it had nothing to do with the outcome."""
     _, counts, successes = tally(column, outcome)
-    shuffles = np.random.default_rng(0).multivariate_hypergeometric(counts, int(successes.sum()), 100, method="count")
+    shuffles = np.random.default_rng(0).multivariate_hypergeometric(counts, int(successes.sum()), 100)
     weights = []
     for shuffled in shuffles:
         starts = np.arange(len(counts)) if categorical else hull_starts(counts, shuffled, least_bin)

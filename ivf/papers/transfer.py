@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from ivf.papers import SAMPLED_ROWS
+from ivf.papers import ROWS_FOR_THE_OTHERS, ROWS_FOR_TREES
 from ivf.papers.dunn import dunn
 from ivf.papers.hierarchy import CartHierarchy, LogisticHierarchy, PrintedHierarchy
 from ivf.papers.networks import Aode, AveragedNetwork, MostProbableNetwork
@@ -15,7 +15,7 @@ from ivf.transfer.inputs import OF_THE_EMBRYO, OF_THE_PATIENT, embryo_matrix
 from ivf.transfer.learner import TransferLearner
 from ivf.transfer.report import Implantations, InputEffect, Repeated, RepeatedAuc, RepeatedMethod, TransferReport
 from ivf.validation.chances import ChanceTrial
-from ivf.validation.folds import FOLDS, grouped_folds, held_out
+from ivf.validation.folds import FOLDS, grouped_folds, held_out, some_rows
 from ivf.validation.interface import Array, Progress, Sample, take
 from ivf.validation.metrics import auc
 from ivf.validation.trial import Contestant, attempt
@@ -23,8 +23,8 @@ from ivf.validation.trial import Contestant, attempt
 # Each of the paper's three tasks: the outcome observed, and the figure that predicts it.
 TASKS = {"pregnancy_single": "pregnancy", "pregnancy_double": "pregnancy", "twins": "twins"}
 COMPARISONS = (
-    *(Contestant.compared(method, SAMPLED_ROWS) for method in (PrintedHierarchy, LogisticHierarchy, CartHierarchy)),
-    *(Contestant.compared(method) for method in (AveragedNetwork, MostProbableNetwork, Aode)),
+    *(Contestant.compared(method, ROWS_FOR_TREES) for method in (PrintedHierarchy, LogisticHierarchy, CartHierarchy)),
+    *(Contestant.compared(method, ROWS_FOR_THE_OTHERS) for method in (AveragedNetwork, MostProbableNetwork, Aode)),
 )
 
 
@@ -91,8 +91,9 @@ def importance_and_regression(sample: Sample) -> list[InputEffect]:
     by_transfer = np.add.reduceat(matrix, np.cumsum(counts) - counts) / counts[:, None]
     regressions = [odds_ratios(by_transfer, sample.observed[task]) for task in TASKS]
 
-    trees = attempt("importance", partial(PrintedHierarchy.fit, inputs, sample.observed))
-    splits = {} if isinstance(trees, str) else trees.embryo.get_booster().get_score(importance_type="weight")
+    some = sample.where(some_rows(len(counts), ROWS_FOR_THE_OTHERS))
+    trees = attempt("importance", partial(PrintedHierarchy.first_level, some.inputs, some.observed))
+    splits = {} if isinstance(trees, str) else trees.get_booster().get_score(importance_type="weight")
     total = sum(splits.values())
     rows = [
         InputEffect(label, splits.get(f"f{at}", 0) / total if total else None, [each.get(at) for each in regressions])

@@ -1,5 +1,5 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -20,6 +20,7 @@ from ivf.validation.report import Check, Code
 from ivf.validation.trial import Contestant, Trial, within
 
 LEAST_TWINS_TO_MISS = 5
+ROWS_IF_BARRED = 5000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +36,7 @@ class TransferLearner(Learner[TransferReport]):
     def validate(self, sample: Sample, active_method: str | None, progress: Progress) -> TransferReport:
         scoring, published = Chances(ENDPOINTS), self.reference()
         of_the_history = list(_history_checks(sample, published.predict(sample.inputs)))
-        serving = [Contestant.serving(method, excused_where_thin=method is EmbryoUterus) for method in self.methods]
+        serving = [_contestant(method, scoring.is_too_thin(sample), active_method) for method in self.methods]
         by_age = partial(fit_age_alone, [each for each in ENDPOINTS if not each.part_of])
         share = 0.9 * FOLDS / max(FOLDS, self.repeats)
         trial = Trial(
@@ -57,6 +58,14 @@ class TransferLearner(Learner[TransferReport]):
     def with_papers(self, report: TransferReport, trial: ChanceTrial, progress: Progress) -> TransferReport:
         """For a learner that compares the papers' methods to add what they show."""
         return report
+
+
+def _contestant(method: type[Model], is_too_thin: bool, active_method: str | None) -> Contestant:
+    """One that a thin age band is sure to bar is in effect only compared, unless it is the one to beat."""
+    contestant = Contestant.serving(method, excused_where_thin=method is EmbryoUterus)
+    if is_too_thin and not contestant.excused_where_thin and method.name != active_method:
+        return replace(contestant, most_rows=ROWS_IF_BARRED)
+    return contestant
 
 
 def _history_checks(sample: Sample, published: Table) -> Iterator[Check]:

@@ -89,22 +89,22 @@ class RepairedHierarchy:
         shares = np.repeat(np.minimum(heartbeats / counts, 1), counts)
         directions = [int(term.lowest >= 0) - int(term.highest <= 0) for term in IN_THE_TREES]
 
+        trees = boosted(matrix, shares, directions=directions)
+
         # Consecutive rows are often one patient's, so the inner folds are blocks.
-        folds = np.repeat(np.arange(len(counts)) * INNER_FOLDS // len(counts), counts)
-        unseen = np.zeros(present.shape)
-        unseen[present] = np.concatenate(
-            [
-                expit(boosted(matrix[folds != f], shares[folds != f], directions=directions)(matrix[folds == f]))
-                for f in range(INNER_FOLDS)
-            ]
-        )
+        folds, unseen = np.repeat(np.arange(len(counts)) * INNER_FOLDS // len(counts), counts), np.zeros(present.shape)
+        chances = []
+        for fold in range(INNER_FOLDS):
+            inner = boosted(matrix[folds != fold], shares[folds != fold], directions=directions, trees=len(trees.roots))
+            chances.append(expit(inner(matrix[folds == fold])))
+        unseen[present] = np.concatenate(chances)
         design, outcome = pair_design(*unseen[counts == 2, :2].T), heartbeats[counts == 2]
         prior, bounds = fitting.Normal(np.zeros(3), 4 * np.eye(3)), (np.array([-np.inf, 0, 0]), np.full(3, np.inf))
         levels = [
             fitting.posterior(fitting.logistic(rows), happened, prior, bounds).mean.tolist()
             for rows, happened in ((design, outcome > 0), (design[outcome > 0], outcome[outcome > 0] > 1))
         ]
-        return cls(base, boosted(matrix, shares, directions=directions), SecondLevel(*levels))
+        return cls(base, trees, SecondLevel(*levels))
 
     def predict(self, inputs: Table) -> Table:
         predicted, singles = (

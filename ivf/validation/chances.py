@@ -73,6 +73,15 @@ class Chances(Scoring[HeldOut, ChanceScores]):
             details[endpoint.name] = EndpointDetails(curves(*figures), by_subgroup(sample.inputs, *figures))
         return ProbabilityReport(**vars(trial.report()), details=details)
 
+    def is_too_thin(self, sample: Sample) -> bool:
+        """Whether some age band is sure to have too few to tell, whatever is predicted: p(1 − p) is at most ¼."""
+        return any(
+            np.sum(members & ~np.isnan(sample.observed[endpoint.name])) / 4 < LEAST_INFORMATION
+            for endpoint in self.endpoints
+            if endpoint.scored
+            for _, members in age_bands(sample.inputs)
+        )
+
     def _losses(self, tested: HeldOut) -> Array:
         scored = [endpoint.name for endpoint in self.endpoints if endpoint.scored]
         return np.sum([log_losses(tested.sample.observed[name], tested.predicted[name]) for name in scored], axis=0)

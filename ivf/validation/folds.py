@@ -50,12 +50,16 @@ def cross_validate(fit: Fit, sample: Sample, folds: Sequence[Split]) -> HeldOut:
     return HeldOut(sample, predicted, np.repeat(np.arange(len(folds)), [len(test) for _, test in folds])[order])
 
 
+def some_rows(given: int, most: int) -> Array:
+    """Drawn at random, in their order, and the same each time."""
+    return np.sort(np.random.default_rng(0).permutation(given)[:most])
+
+
 def on_a_sample(fit: Fit, most_rows: int) -> Fit:
     """Learns from at most so many of the rows that it is given, drawn at random."""
 
     def sampled(inputs: Table, observed: Table) -> Callable[[Table], Table]:
-        given = len(next(iter(observed.values())))
-        rows = np.sort(np.random.default_rng(0).permutation(given)[:most_rows])
+        rows = some_rows(len(next(iter(observed.values()))), most_rows)
         return fit(take(inputs, rows), take(observed, rows))
 
     return sampled

@@ -33,12 +33,14 @@ def logit(chance: Array) -> Array:
     return np.log(chance / (1 - chance))
 
 
-def take(table: Table, rows: Array | slice) -> Table:
-    return {name: values[rows] for name, values in table.items()}
+def take(table: Table, rows: Array) -> Table:
+    """`rows` are positions, or a yes or no for each row."""
+    positions = np.flatnonzero(rows) if rows.dtype == bool else rows
+    return {name: values.take(positions, axis=0) for name, values in table.items()}
 
 
 def column(rows: Sequence[Mapping[str, Any]], name: str) -> Array:
-    return np.array([float(row.get(name, np.nan)) for row in rows])
+    return np.array([row.get(name) for row in rows], float)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The arithmetic of how good predictions are."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -28,21 +29,24 @@ def log_losses(observed: Array, predicted: Array) -> Array:
 
 def calibration_error(observed: Array, predicted: Array, folds: Array | None = None) -> float:
     """The mean gap between predicted and observed, over ten equal groups ordered by prediction."""
-    return float(
-        np.mean([abs(np.mean(observed[group] - predicted[group])) for group in equal_groups(predicted, folds)])
-    )
+    return calibration(observed, predicted, folds).error
 
 
 def calibration(observed: Array, predicted: Array, folds: Array | None = None) -> Calibration:
     """Judged against sampling noise: probabilities that are within 0.01 of the truth hardly ever fail."""
-    variance = predicted * (1 - predicted)
-    noise = np.array([np.sqrt(variance[group].sum()) / len(group) for group in equal_groups(predicted, folds)])
-    chance_errors = np.abs(np.random.default_rng(0).normal(0.01, noise, (4000, len(noise)))).mean(axis=1)
+    groups, gaps, variance = equal_groups(predicted, folds), observed - predicted, predicted * (1 - predicted)
+    error = float(np.mean([abs(gaps[group].mean()) for group in groups]))
+    noise = np.array([np.sqrt(variance[group].sum()) / len(group) for group in groups])
+    chance_errors = np.abs(0.01 + noise * _standard_normal(len(groups))).mean(axis=1)
     allowed = max(NEGLIGIBLE_MISCALIBRATION, float(np.quantile(chance_errors, 0.995)))
     # An error that is the same in every group shows sooner in the overall rate.
     allowed_overall = max(NEGLIGIBLE_MISCALIBRATION, 3 * np.sqrt(variance.sum()) / len(observed))
-    error = calibration_error(observed, predicted, folds)
-    return Calibration(error, allowed, bool(error <= allowed and abs(np.mean(observed - predicted)) <= allowed_overall))
+    return Calibration(error, allowed, bool(error <= allowed and abs(gaps.mean()) <= allowed_overall))
+
+
+@cache
+def _standard_normal(groups: int) -> Array:
+    return np.random.default_rng(0).standard_normal((4000, groups))
 
 
 def no_worse(losses: Array, rival_losses: Array) -> bool:

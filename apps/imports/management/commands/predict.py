@@ -1,4 +1,3 @@
-import gc
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +8,7 @@ from apps.imports.management.options import add_file_arguments, mapping_given
 from apps.imports.mapping.sheet import not_read, read_sheet
 from apps.imports.predicting import answerers, predict
 from apps.imports.predicting_visits import predict_from_visits
+from ivfclinic.plumbing.collector import collector_paused
 from ivfclinic.plumbing.commands import ClinicCommand
 
 
@@ -19,6 +19,7 @@ class Command(ClinicCommand):
         parser.add_argument("question", choices=answerers())
         add_file_arguments(parser)
 
+    @collector_paused()
     def handle(self, *args: Any, question: str, file: Path, **options: Any) -> None:
         asked, answerer = answerers()[question]
         mapping = mapping_given(options)
@@ -28,10 +29,6 @@ class Command(ClinicCommand):
             )
         for problem in not_read(sheet):
             self.stderr.write(f"{problem.column or 'The file'}: {problem.reason}")
-        gc.disable()  # the rows live to the end, and the collector would go through them again and again
-        try:
-            answers = predict_from_visits(asked, answerer, sheet) if answerer.reads_visits else predict(question, sheet)
-            for answer in answers:
-                self.print_json(answer)
-        finally:
-            gc.enable()
+        answers = predict_from_visits(asked, answerer, sheet) if answerer.reads_visits else predict(question, sheet)
+        for answer in answers:
+            self.print_json(answer)

@@ -32,7 +32,7 @@ class Command(ClinicCommand):
         try:
             version = train(question, self.progress, by=None, repeats=options["repeats"])
         except CannotTrain as refusal:
-            rows_used, left_out, reason = len(refusal.cohort.rows), refusal.cohort.left_out, str(refusal)
+            rows_used, left_out, reason = refusal.rows, refusal.left_out, str(refusal)
         else:
             against = objection(version)
             if activated := options["activate"] and not against:
