@@ -13,6 +13,7 @@ from ivf.transfer.candidates import Case, embryos_of
 from ivf.transfer.embryo_uterus import reference
 from ivf.transfer.register import fit_reference
 from ivf.transfer.table import chosen_table, planning_table
+from ivf.transfer.terms import OF_A_HEARTBEAT
 from ivf.validation.interface import take
 from ivf.validation.metrics import calibration_error
 from tests.building import rows_of
@@ -52,11 +53,9 @@ def one_sample(seed):
             below = chances["pregnancy"] < model.embryo_chances(test.inputs)[:, 0]
         else:
             cases = [Case(row, embryos_of(row)) for row, held_out in zip(rows, is_test, strict=True) if held_out][:3000]
-            below = [
-                rating.outcomes_of(np.array([[0, 1]])).pregnancy[0, 0]
-                < rating.outcomes_of(np.array([[0], [1]])).pregnancy[0].max()
-                for rating in model.ratings(planning_table(cases))
-            ]
+            rating, pairs = model.rating(planning_table(cases)), np.arange(2 * len(cases)).reshape(-1, 2)
+            singles = rating.outcomes_of(pairs.reshape(-1, 1)).pregnancy.reshape(-1, 2)
+            below = rating.outcomes_of(pairs).pregnancy[0] < singles.max(axis=1)
         figures = {
             "twin calibration error": calibration_error(twins, chances["twins"]),
             "twin calibration error, per pregnancy": calibration_error(
@@ -102,13 +101,10 @@ def simulated_clinics():
             ],
         }.items():
             stated = [(chances := model.predict(table))["twins"].sum() / chances["pregnancy"].sum() for model in models]
-            ratings = models[0].ratings(planning_table([Case(row, embryos_of(row)) for row in rows_of(doubles[:300])]))
-            width = np.mean(
-                [
-                    np.ptp(np.quantile(r.outcomes_of(np.array([[0, 1]])).twins_per_pregnancy, [0.1, 0.9]))
-                    for r in ratings
-                ]
-            )
+            cases = [Case(row, embryos_of(row)) for row in rows_of(doubles[:300])]
+            rating = models[0].rating(planning_table(cases), OF_A_HEARTBEAT)
+            draws = rating.outcomes_of(np.arange(2 * len(cases)).reshape(-1, 2)).twins_per_pregnancy
+            width = np.ptp(np.quantile(draws, [0.1, 0.9], axis=0), axis=0).mean()
             show(
                 f"  {history}",
                 f"{np.mean(stated):.3f} ({min(stated):.3f} to {max(stated):.3f}), 80% range {width:.3f} wide",

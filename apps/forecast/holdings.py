@@ -18,7 +18,7 @@ from apps.learning.advisers import Situation
 from apps.planning.availability import lagging
 from ivf.dose.count_model import MARKERS
 from ivf.forecast.ahead import next_cycle, using
-from ivf.forecast.known import Counts, Lot, Standing, Stock, counts_of, egg_age, frozen_by_the_counts
+from ivf.forecast.known import Counts, Lot, Standing, Stock, counts_of, frozen_by_the_counts
 from ivf.record.as_of import RETRIEVAL_DUE, complete, first_day
 from ivf.record.dish import BLASTOCYST_DAY, is_blastocyst
 from ivf.record.grades import ZYGOTE
@@ -54,7 +54,7 @@ class Holdings:
     def lots(self) -> dict[int, Lot]:
         """By the cycle that froze them."""
         return {
-            lot.cycle.pk: Lot(lot.left, egg_age(origin), origin.has_donor_eggs)
+            lot.cycle.pk: Lot(lot.left, origin.assumed_egg_age, origin.has_donor_eggs)
             for lot in lots_of([self.cycle.patient_id])
             if (origin := self.treatments.get(lot.cycle.pk))
         }
@@ -98,7 +98,7 @@ class Holdings:
             return None
         if stock.fresh or stock.growing:
             return Standing(self.treatment, self.counts, stock)
-        return using(stock, self.her, egg_age=egg_age(self.treatment), donor=self.treatment.has_donor_eggs)
+        return using(stock, self.her, egg_age=self.treatment.assumed_egg_age, donor=self.treatment.has_donor_eggs)
 
     @cached_property
     def unlisted(self) -> dict[int, list[Candidate]]:
@@ -176,7 +176,7 @@ class Holdings:
         candidates = []
         for embryo in embryos:
             origin = self.treatments[embryo.cycle_id]
-            age = egg_age(origin) if origin.has_donor_eggs else origin.work_up.egg_age
+            age = origin.assumed_egg_age if origin.has_donor_eggs else origin.work_up.egg_age
             candidates.append(Candidate(embryo.grade, "untested" if embryo.pgt in ("", "pending") else embryo.pgt, age))
         return [each for each in candidates if not why_not(each, transfers_mosaics=self.policy.transfers_mosaics)]
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from datetime import date
 from typing import Any
 
+import msgspec
 from django.utils import timezone
 
 from apps.clinic.models import Policy
@@ -57,6 +58,11 @@ def predict(name: str, sheet: Sheet) -> Iterator[dict[str, Any]]:
         yield {"cycle_id": line.row.get("cycle_id"), **given, "alerts": [alert.code for alert in hers]}
 
 
+def json_line(given: Mapping[str, Any]) -> str:
+    """Spaced as the standard library's, which takes several times as long over a curve."""
+    return msgspec.json.format(msgspec.json.encode(given), indent=0).decode()
+
+
 def given_for(answer: object, doubt: str) -> dict[str, Any]:
     """As it is printed. `doubt` names the cells that could not be read, and could have raised an alert."""
     if isinstance(answer, Refused):
@@ -94,6 +100,8 @@ def _doubts_by_patient(lines: list[Line]) -> Doubts:
 
 def _objection(line: Line, reads: Collection[str | None], doubts: Doubts) -> str:
     """A problem in a column that the question does not read is no reason to decline."""
+    if not (line.problems or doubts):
+        return ""
     others = [other for other in doubts.get(line.row.get("patient_id", ""), ()) if other is not line]
     earlier = [other for other in others if not from_row(line.row).is_before(from_row(other.row))]
     return " ".join(unread(line, reads) + [said for other in earlier for said in unread(other, READS_OF_OTHER_CYCLES)])

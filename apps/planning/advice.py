@@ -1,6 +1,7 @@
 """The plan for a cycle in the records, in the form that is stored and shown."""
 
 from collections.abc import Collection, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -36,10 +37,13 @@ from ivf.transfer import explanations
 from ivf.transfer.candidates import Candidate, Case
 from ivf.transfer.eligibility import why_not
 from ivf.transfer.later import SURVIVES_WARMING, frozen_order, one_then_another
-from ivf.transfer.planner import Option, Plan, estimates
+from ivf.transfer.outcomes import Rating
+from ivf.transfer.planner import Option, Plan, Reason, estimates, with_ranges
 from ivf.transfer.quality import is_freezable
 from ivf.transfer.safety import Review, explained, review
 from ivf.transfer.table import planning_table, require_rateable
+from ivf.transfer.terms import Part
+from ivf.validation.interface import Array
 
 # What the embryos themselves say, or what is only known after the choice.
 NOT_LISTED = {"egg_age", "transfer_day", "embryos_frozen"}
@@ -95,14 +99,17 @@ def work_out(situation: Situation, chosen: Collection[int] | None = None) -> Dra
     require_rateable(case)
     rules = rules_of(policy)
     [planned] = make_plans([case], models, rules)
-    plan, _, basis = planned
+    plan, basis = planned
+    rating = basis.served.model.rating(planning_table([case]), uncertain=list(Part))
 
     if chosen is None:
         decision = latest_decision(TRANSFER, cycle)
         chosen = decision.choice if decision else ()
     positions = {at for at, embryo in enumerate(embryos) if embryo.pk in chosen}
     names = [embryo.name_in(cycle) for embryo in embryos]
-    options = {option.embryos: _rated(option, embryos, names) for option in _worth_showing(plan, positions)}
+    shown = _worth_showing(plan, positions)
+    ranges = with_ranges(rating, [option.embryos for option in shown])
+    options = {option.embryos: _rated(option, ranges[option.embryos], embryos, names) for option in shown}
     best = options[plan.recommended.embryos]
     described = [_described(embryo, each, cycle) for embryo, each in zip(embryos, candidates, strict=True)]
     inputs = PlanInputs(
@@ -112,6 +119,9 @@ def work_out(situation: Situation, chosen: Collection[int] | None = None) -> Dra
         rules=rules,
     )
     pair = plan.recommended if len(best.embryos) == 2 else plan.best_two
+    comparison = None
+    if pair and not safety.hold:
+        comparison = _comparison(case, basis.served.model, rating, pair, options[pair.embryos])
     answer = TransferPlan(
         model=basis.served.name,
         missing=basis.missing,
@@ -124,12 +134,14 @@ def work_out(situation: Situation, chosen: Collection[int] | None = None) -> Dra
         recommended=NO_EMBRYO_NOW if safety.hold else best,
         best=best,
         reason=explanations.why_held(safety) or explanations.reason(plan, rules),
+        reason_code=Reason.HELD if safety.hold else plan.reason,
         guidelines=explanations.GUIDELINES,
-        single_only=plan.single_only,
+        single_only=explanations.why_single_only(plan, rules),
+        single_only_codes=tuple(plan.single_only),
         options=list(options.values()),
         pairs_left_out=len(plan.options) - len(options),
         order=_in_line(case, planned, described, is_held=bool(safety.hold)),
-        comparison=_comparison(case, planned, pair, options[pair.embryos]) if pair and not safety.hold else None,
+        comparison=comparison,
     )
     return Draft(inputs, answer, basis.served)
 
@@ -138,7 +150,7 @@ def _worth_showing(plan: Plan, chosen: set[int]) -> list[Option]:
     """Every single embryo, and the likeliest pairs, those that are allowed first."""
     singles = [option for option in plan.options if len(option.embryos) == 1]
     pairs = plan.options[len(singles) :]
-    ranked = sorted(pairs, key=lambda pair: (bool(pair.objection), -pair.pregnancy.value))
+    ranked = sorted(pairs, key=lambda pair: (bool(pair.objection), -pair.pregnancy))
     kept = {pair.embryos for pair in [*ranked[:PAIRS_SHOWN], *pairs[:1], plan.recommended]}
     return singles + [pair for pair in pairs if pair.embryos in kept or set(pair.embryos) == chosen]
 
@@ -156,7 +168,7 @@ def _better_in_storage(situation: Situation, case: Case, planned: Planned, hers:
     if not stored:
         return
     side_by_side = Case(case.treatment, [case.embryos[planned.plan.order[0]], *(each for _, each in stored)])
-    fresh, *frozen = planned.basis.served.model.ratings(planning_table([side_by_side]))[0].merit
+    fresh, *frozen = planned.basis.served.model.rating(planning_table([side_by_side])).merit
     if max(frozen) > fresh * CLEARLY_BETTER:
         embryo, _ = stored[frozen.index(max(frozen))]
         text = f"A better embryo is in storage, for a frozen cycle. {describe(embryo, cycle)}."
@@ -192,15 +204,17 @@ def _egg_ages(candidates: Sequence[Candidate]) -> Input:
     return Input("egg_age", "Egg age", f"{' and '.join(map(plain, ages))} years" if ages else None)
 
 
-def _rated(option: Option, embryos: Sequence[Embryo], names: Sequence[str]) -> RatedChoice:
+def _rated(option: Option, ranges: Array, embryos: Sequence[Embryo], names: Sequence[str]) -> RatedChoice:
+    pregnancy, twins, twins_per_pregnancy, live_birth = map(_rounded, ranges.tolist())
     return RatedChoice(
         embryos=[embryos[at].pk for at in option.embryos],
         name=" + ".join(f"no. {names[at]} ({embryos[at].grade.spelling})" for at in option.embryos),
-        objection=option.objection,
-        pregnancy=_rounded(option.pregnancy),
-        twins=_rounded(option.twins),
-        twins_per_pregnancy=_rounded(option.twins_per_pregnancy),
-        live_birth=_rounded(option.live_birth),
+        objection=option.objection and explanations.OBJECTIONS[option.objection],
+        objection_code=option.objection,
+        pregnancy=pregnancy,
+        twins=twins,
+        twins_per_pregnancy=twins_per_pregnancy,
+        live_birth=live_birth,
     )
 
 
@@ -218,10 +232,10 @@ def _in_line(case: Case, planned: Planned, described: Sequence[Described], *, is
     ]
 
 
-def _comparison(case: Case, planned: Planned, pair: Option, together: RatedChoice) -> Comparison:
+def _comparison(case: Case, model: Any, rating: Rating, pair: Option, together: RatedChoice) -> Comparison:
     first, second = pair.embryos
-    now = planned.rating.outcomes_of(np.array([[first]]))
-    _, *then = frozen_order(planned.basis.served.model, Case(case.treatment, [case.embryos[second]]), failures=1)
+    now = rating.outcomes_of(np.array([[first]]))
+    _, *then = frozen_order(model, Case(case.treatment, [case.embryos[second]]), failures=1)
     both = one_then_another([now.pregnancy[:, 0], now.twins[:, 0]], [np.asarray(chances)[0] for chances in then])
     in_turn = InTurn(*map(_rounded, estimates(np.vstack([both, both[1] / both[0]])).tolist()))
     return Comparison(together, in_turn, is_freezable(case.embryos[second].grade), SURVIVES_WARMING)

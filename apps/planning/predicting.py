@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
+import numpy as np
+
 from apps.clinic.models import Policy
 from apps.learning.registry import Models, Served
 from apps.planning.results import RatedTransfer, RowOption, RowPlan
@@ -12,13 +14,13 @@ from ivf.record.treatment import Treatment
 from ivf.transfer import explanations
 from ivf.transfer.candidates import Candidate, Case, embryos_of
 from ivf.transfer.eligibility import why_not
-from ivf.transfer.outcomes import Rating
-from ivf.transfer.planner import Plan, Rules, plan_transfers
+from ivf.transfer.planner import Plan, Reason, Rules, plan_transfers
 from ivf.transfer.safety import Review, explained, review
 from ivf.transfer.table import chosen_table, planning_table, require_rateable
-from ivf.validation.interface import Table
+from ivf.transfer.terms import OF_A_HEARTBEAT
+from ivf.validation.interface import Table, take
 
-PLANS_AT_ONCE = 200
+PLANS_AT_ONCE = 1000
 
 Answer = TypeVar("Answer")
 
@@ -41,7 +43,6 @@ class Basis(NamedTuple):
 
 class Planned(NamedTuple):
     plan: Plan
-    rating: Rating
     basis: Basis
 
 
@@ -65,10 +66,12 @@ def make_plans(cases: Sequence[Case], models: Models, rules: Rules) -> Iterator[
         batch = cases[start : start + PLANS_AT_ONCE]
         table = planning_table(batch)
         bases = _bases(batch, table, models)
-        used = {basis.served.model for basis in bases}
-        ratings = {model: model.ratings(table) for model in used}
-        rated = [ratings[basis.served.model][at] for at, basis in enumerate(bases)]
-        yield from map(Planned, plan_transfers(batch, rated, rules), rated, bases)
+        plans = {}
+        for model in {basis.served.model for basis in bases}:
+            rows = [at for at, basis in enumerate(bases) if basis.served.model is model]
+            rating = model.rating(take(table, np.array(rows)), OF_A_HEARTBEAT)
+            plans[model] = plan_transfers([batch[at] for at in rows], rating, rules)
+        yield from (Planned(next(plans[basis.served.model]), basis) for basis in bases)
 
 
 def answer_transfers(
@@ -118,15 +121,16 @@ def _in_order(checked: list[Case | Refused], answers: Iterator[Answer]) -> Itera
 
 def _rate(cases: list[Case], models: Models) -> Iterator[RatedTransfer]:
     table = chosen_table([case.treatment for case in cases])
-    predicted = {name: values.tolist() for name, values in models.active.model.predict(table).items()}
-    for at, basis in enumerate(_bases(cases, table, models)):
-        chances = {name: predicted[name][at] for name in ("pregnancy", "twins", "twins_per_pregnancy", "live_birth")}
-        yield RatedTransfer(basis.served.name, basis.missing, basis.notes, **chances)
+    predicted = models.active.model.predict(table)
+    chances = (predicted[name].tolist() for name in ("pregnancy", "twins", "twins_per_pregnancy", "live_birth"))
+    for basis, *hers in zip(_bases(cases, table, models), *chances, strict=True):
+        yield RatedTransfer(basis.served.name, basis.missing, basis.notes, *hers)
 
 
 def _bases(cases: Sequence[Case], table: Table, models: Models) -> list[Basis]:
-    unseen = models.active.model.unseen(table)
+    unseen = models.active.model.unseen(table).tolist()
     missing = {served.name: explanations.missing_fields(served.model, table) for served in set(models)}
+    unlike = {served.name: explanations.outside_ranges(served.model, cases) for served in set(models)}
     bases = []
     for at, case in enumerate(cases):
         served, notes = models.active, []
@@ -134,9 +138,8 @@ def _bases(cases: Sequence[Case], table: Table, models: Models) -> list[Basis]:
             served = models.reference
             text = f"{models.active.name} has seen too few transfers with {unseen[at]}, so published figures are used."
             notes.append(Note("fell_back", text))
-        notes += explanations.assumptions(case) + noted(
-            "unlike_training", explanations.outside_ranges(served.model, case)
-        )
+        notes += explanations.assumptions(case)
+        notes += noted("unlike_training", unlike[served.name][at])
         bases.append(Basis(served, missing[served.name][at], notes))
     return bases
 
@@ -145,13 +148,14 @@ def _row_plan(planned: Planned, dish: Dish, rules: Rules) -> RowPlan:
     positions, safety = list(dish.eligible), dish.safety
     options = [
         RowOption(
-            embryos=sorted(positions[embryo] for embryo in option.embryos),
-            pregnancy=option.pregnancy.value,
-            twins=option.twins.value,
-            twins_per_pregnancy=option.twins_per_pregnancy.value,
-            live_birth=option.live_birth.value,
-            held_against_limit=option.limited(rules).high,
-            objection=option.objection,
+            embryos=sorted([positions[embryo] for embryo in option.embryos]),
+            pregnancy=option.pregnancy,
+            twins=option.twins,
+            twins_per_pregnancy=option.twins_per_pregnancy,
+            live_birth=option.live_birth,
+            held_against_limit=option.held_against_limit,
+            objection=option.objection and explanations.OBJECTIONS[option.objection],
+            objection_code=option.objection,
         )
         for option in planned.plan.options
     ]
@@ -173,6 +177,8 @@ def _row_plan(planned: Planned, dish: Dish, rules: Rules) -> RowPlan:
         hold=safety.hold,
         recommended=[] if safety.hold else best,
         reason=" ".join(reasons),
+        reason_code=Reason.HELD if safety.hold else planned.plan.reason,
+        single_only_codes=planned.plan.single_only,
         guidelines=explanations.GUIDELINES,
         options=options,
     )

@@ -57,9 +57,8 @@ def replay(policy: Policy) -> Replay:
     rules = rules_of(policy)
     summary, plans = _replayed(replace(rules, twin_limit=1), latest_revision())
     limits = [
-        _expected([best_allowed(options, under) for options in plans])._replace(limit=limit)
+        _expected([best_allowed(options, limit / 100) for options in plans])._replace(limit=limit)
         for limit in (sorted({*LIMITS_PCT, policy.twin_limit_pct}) if plans else [])
-        for under in [replace(rules, twin_limit=limit / 100)]
     ]
     return summary._replace(limits=limits)
 
@@ -108,7 +107,9 @@ def _siblings(cycles: Collection[int]) -> dict[int, list[Candidate]]:
     for each in seen.annotate(
         cycle=F("embryo__cycle"), pgt=F("embryo__pgt"), placed_in=F("embryo__placement__transfer__cycle")
     ):
-        siblings[each.cycle] += [Candidate(each.grade, each.pgt or "untested")] * (each.placed_in != each.cycle)
+        left = siblings[each.cycle]  # a dish with none left is a known choice too
+        if each.placed_in != each.cycle:
+            left.append(Candidate(each.grade, each.pgt or "untested"))
     return dict(siblings)
 
 
@@ -133,9 +134,7 @@ def _case(treatment: Treatment, siblings: dict[int, list[Candidate]]) -> Case | 
 
 
 def _expected(chosen: Sequence[Option]) -> Expected:
-    singles, pregnancy, twins = np.mean(
-        [(len(o.embryos) == 1, o.pregnancy.value, o.twins.value) for o in chosen], axis=0
-    )
+    singles, pregnancy, twins = np.mean([(len(o.embryos) == 1, o.pregnancy, o.twins) for o in chosen], axis=0)
     return Expected(singles, pregnancy, twins, twins / pregnancy)
 
 

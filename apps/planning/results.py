@@ -8,7 +8,7 @@ import msgspec
 from apps.learning.results import Chance, Input
 from ivf.record.alert_kinds import Code
 from ivf.record.notes import Note
-from ivf.transfer.planner import Rules
+from ivf.transfer.planner import Objection, Reason, Rules, SingleOnly
 from ivf.transfer.safety import Hold
 
 
@@ -35,6 +35,7 @@ class RowOption(msgspec.Struct, frozen=True):
     live_birth: float
     held_against_limit: float
     objection: str | None
+    objection_code: Objection | None
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ class RowPlan(Grounded):
     hold: Hold | None
     recommended: list[int]
     reason: str
+    reason_code: Reason
+    single_only_codes: list[SingleOnly]
     guidelines: str
     options: list[RowOption]
 
@@ -62,6 +65,7 @@ class RatedChoice(Choice):
     twins: Chance
     twins_per_pregnancy: Chance
     live_birth: Chance
+    objection_code: Objection | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,6 +105,8 @@ class Comparison:
 
 @dataclass(frozen=True, kw_only=True)
 class TransferPlan(Grounded):
+    """Each reason is kept as it was worded, beside its code. Format 1 has only the words."""
+
     alerts: tuple[Code, ...] = ()
     hold: Hold | None = None
     against: tuple[Code, ...] = ()  # the alerts that speak against a transfer now
@@ -109,8 +115,10 @@ class TransferPlan(Grounded):
     recommended: Choice  # `best`, or under a hold no embryo
     best: RatedChoice
     reason: str
+    reason_code: Reason | None = None
     guidelines: str = ""
     single_only: list[str]
+    single_only_codes: tuple[SingleOnly, ...] = ()
     options: list[RatedChoice]  # every single embryo in order of preference, and then the pairs that are shown
     pairs_left_out: int = 0
     order: list[InLine]

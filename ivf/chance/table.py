@@ -7,7 +7,7 @@ import numpy as np
 from ivf.chance.coverage import bearing_on_the_eggs
 from ivf.chance.start import STEPS, start_of, starts
 from ivf.fitting.columns import columns_of, input_fields, numbers
-from ivf.record.catalogue import YOUNG_DONOR_AGE, Catalogue, Field, Moment
+from ivf.record.catalogue import Catalogue, Field, Moment
 from ivf.record.treatment import Treatment
 from ivf.record.values import Number
 from ivf.validation.interface import Table
@@ -61,7 +61,6 @@ def _ages(treatments: Sequence[Treatment]) -> Table:
 
 
 def _ages_of(treatment: Treatment) -> tuple[float, float, float]:
-    age = treatment.work_up.age
-    egg_age = treatment.work_up.egg_age or (YOUNG_DONOR_AGE if treatment.has_donor_eggs else age)
+    age, egg_age = treatment.work_up.age, treatment.assumed_egg_age
     frozen_over_35 = max(0, round(egg_age - 35, 1)) if treatment.cycle_type == "frozen" else 0
     return egg_age, max(0, round(age - egg_age, 1)), frozen_over_35

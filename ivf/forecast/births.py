@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ivf.forecast.known import TYPICAL_BLASTOCYST, Stock, egg_age
+from ivf.forecast.known import TYPICAL_BLASTOCYST, Stock
 from ivf.forecast.stages import COUNTS
 from ivf.record.sections import Laboratory, Transfer, Trigger
 from ivf.record.treatment import Treatment
@@ -64,7 +64,7 @@ def ladders(treatments: Sequence[Treatment], model: Any) -> list[Ladder]:
     cases = [
         Case(
             each._replace(cycle_type="fresh", trigger=Trigger(), laboratory=Laboratory(), transfer=Transfer()),
-            [Candidate(TYPICAL_BLASTOCYST, egg_age=egg_age(each))],
+            [Candidate(TYPICAL_BLASTOCYST, egg_age=each.assumed_egg_age)],
         )
         for each in treatments
     ]
@@ -105,7 +105,7 @@ def _in_turn(treatment: Treatment, stock: Stock, model: Any) -> list[Case]:
     """The best fresh embryo goes now, and those of the others that can be frozen follow."""
     cases, waiting, fresh = [], list(stock.frozen), list(stock.fresh)
     if fresh and not stock.transfer:
-        merit = model.ratings(planning_table([Case(treatment, fresh)]))[0].merit
+        merit = model.rating(planning_table([Case(treatment, fresh)])).merit
         best = fresh.pop(preference(fresh, merit)[0])
         cases.append(Case(treatment, [best], [*waiting, *(each for each in fresh if is_freezable(each.grade))]))
     waiting += [each for each in fresh if is_freezable(each.grade)]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ivf.chance.coverage import OF_THE_UTERUS, RAISED_FSH_IU_L, failing_reserve
 from ivf.dose.count_model import MARKERS
 from ivf.dose.guideline import Limits
-from ivf.forecast.known import Standing, egg_age
+from ivf.forecast.known import Standing
 from ivf.forecast.outlook import Outlook, Withheld
 from ivf.record.alerts import Thresholds, is_old
 from ivf.record.checks import DOUBTED_EGG_AGE, MISREAD_AMH, amh_looks_misread
@@ -39,7 +39,7 @@ def cautions(standing: Standing, outlook: Outlook, thresholds: Thresholds) -> It
         yield Note("egg_age_doubted", f"{DOUBTED_EGG_AGE} The eggs are taken at her age at their retrieval.")
     if outlook.children is not None and not outlook.children.one:
         return
-    if egg_age(treatment) >= CHECKED_UNDER:
+    if treatment.assumed_egg_age >= CHECKED_UNDER:
         yield Note("old_eggs", f"Few births come from eggs aged {CHECKED_UNDER} or more, so the figures are rough.")
     signs = [str(alert) for alert in treatment.alerts if alert.code in OF_THE_UTERUS]
     if work_up.cavity == "malformation" and not work_up.gestational_carrier:

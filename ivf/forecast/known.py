@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 from ivf.errors import Refused
 from ivf.forecast.stages import STAGES, ChainStage
-from ivf.record.catalogue import FIELDS, YOUNG_DONOR_AGE
+from ivf.record.catalogue import FIELDS
 from ivf.record.dish import BLASTOCYST_DAY
 from ivf.record.earlier import Culture
 from ivf.record.grades import BLASTOCYST, CLEAVAGE, Grade
@@ -116,13 +116,6 @@ def contradiction(treatment: Treatment) -> Refused | None:
     return None
 
 
-def egg_age(treatment: Treatment) -> float:
-    """Her own frozen eggs of unknown age are taken at her age now, which cannot flatter them."""
-    if treatment.is_stimulated:
-        return treatment.work_up.age
-    return treatment.work_up.egg_age or (YOUNG_DONOR_AGE if treatment.has_donor_eggs else treatment.work_up.age)
-
-
 class Lot(NamedTuple):
     """Frozen mature eggs, with the age at which they were collected."""
 
@@ -160,7 +153,7 @@ def stock_by_the_counts(standing: Standing) -> Stock:
     if transferred and transferred == (counts.blastocysts or counts.fertilised):
         treatment = treatment.with_values({"embryos_frozen": 0})  # none can be left over
     is_told_apart = counts.euploid is not None or counts.left_early
-    lots = [Lot(counts.set_aside, egg_age(treatment), treatment.has_donor_eggs)] if counts.set_aside else []
+    lots = [Lot(counts.set_aside, treatment.assumed_egg_age, treatment.has_donor_eggs)] if counts.set_aside else []
     return Stock(
         treatment if transferred else None,
         frozen=frozen_by_the_counts(treatment, counts) if is_told_apart else (),
@@ -170,7 +163,7 @@ def stock_by_the_counts(standing: Standing) -> Stock:
 
 def frozen_by_the_counts(treatment: Treatment, counts: Counts | None = None) -> list[Candidate]:
     """Typical embryos, the best first. Once there are results, those biopsied and not euploid are left out."""
-    counts, age, transferred = counts or counts_of(treatment), egg_age(treatment), embryos_of(treatment)
+    counts, age, transferred = counts or counts_of(treatment), treatment.assumed_egg_age, embryos_of(treatment)
     if counts.euploid is None:
         grade = TYPICAL_CLEAVAGE if counts.left_early else TYPICAL_BLASTOCYST
         return [Candidate(grade, egg_age=age)] * ((counts.usable or 0) - len(transferred))

@@ -15,7 +15,7 @@ from ivf.forecast import chain
 from ivf.forecast.births import Children, Ladder, attempts, ladders
 from ivf.forecast.chain import Chain, Path
 from ivf.forecast.eggs import oocyte_chances
-from ivf.forecast.known import Counts, Lot, Standing, Stock, contradiction, egg_age, stock_by_the_counts
+from ivf.forecast.known import Counts, Lot, Standing, Stock, contradiction, stock_by_the_counts
 from ivf.forecast.stages import COUNTS, ChainStage, Expected, at_least, exactly, less
 from ivf.forecast.table import tabulate
 from ivf.record.alerts import Thresholds, failing_reserve_signs
@@ -70,7 +70,7 @@ class Outlook(NamedTuple):
 def objection(standing: Standing) -> Refused | None:
     """Embryos that are known one by one do not rest on the counts."""
     treatment, counts, stock = standing
-    if egg_age(treatment) >= OLDEST_EGG + 1:
+    if treatment.assumed_egg_age >= OLDEST_EGG + 1:
         return Refused(f"There are no figures for eggs that are, or may be, older than {OLDEST_EGG}.")
     if stock is None:
         if treatment.cycle_type == "frozen":

@@ -7,7 +7,7 @@ from math import isnan, nan
 import numpy as np
 
 from ivf.dose import table as dose_table
-from ivf.forecast.known import Counts, contradiction, counts_of, egg_age
+from ivf.forecast.known import Counts, contradiction, counts_of
 from ivf.forecast.stages import STAGES, ChainStage
 from ivf.record.as_of import RETRIEVAL_DUE
 from ivf.record.catalogue import FIELDS, Catalogue
@@ -21,7 +21,7 @@ EARLIER_CYCLES = 3  # her latest so many shift her rates
 def tabulate(treatments: Sequence[Treatment], catalogue: Catalogue = FIELDS) -> Table:
     """`earlier` has the counts of her earlier cycles with her own eggs, as rows × cycles × the fields of `Counts`."""
     table = dose_table.tabulate(treatments, catalogue)
-    table["egg_age"] = np.array([egg_age(each) for each in treatments], float)
+    table["egg_age"] = np.array([each.assumed_egg_age for each in treatments], float)
     table["donor"] = np.array([each.has_donor_eggs for each in treatments])
     table["follicles"] = np.array([each.trigger.trigger_follicles for each in treatments], float)
     table["counted_at_trigger"] = np.array([each.has("trigger_follicles") for each in treatments])

@@ -17,6 +17,7 @@ MARKERS = ("amh_ng_ml", "afc", "fsh_iu_l")
 FAILING_AMH_NG_ML, FAILING_FSH_IU_L = 0.1, 25
 # Nor does one where both of these hold: a count of this or fewer, and an FSH of this or more.
 NEARLY_FAILING_AFC, NEARLY_FAILING_FSH_IU_L = 2, 20
+URGENCY = {code: place for place, code in enumerate(Code)}
 IN_THE_CAVITY = {"polyp": "A polyp", "fibroid": "A fibroid", "adhesions": "Adhesions"}
 
 # The cells that can raise an alert in their own cycle, and in her other cycles.
@@ -61,7 +62,7 @@ def alerts(treatment: Treatment, thresholds: Thresholds, today: date) -> tuple[A
         *_of_her_reserve(treatment, thresholds),
         *_of_earlier_cycles(treatment),
     ]
-    return tuple(sorted(found, key=lambda alert: list(Code).index(alert.code)))
+    return tuple(sorted(found, key=lambda alert: URGENCY[alert.code]))
 
 
 def ohss_signs(treatment: Treatment, thresholds: Thresholds) -> list[str]:

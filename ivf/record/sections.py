@@ -106,7 +106,7 @@ class Laboratory(NamedTuple):
     def least_oocytes(self) -> int:
         """There were at least as many as any later count."""
         counts = self.oocytes, self.mature_oocytes, self.eggs_frozen, self.fertilised, self.embryos_frozen
-        return max(count or 0 for count in counts)
+        return max(filter(None, counts), default=0)
 
 
 class Transfer(NamedTuple):

@@ -6,7 +6,7 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from ivf.record.alert_kinds import Alert
-from ivf.record.catalogue import EXCESSIVE_OOCYTES, FIELDS, WITH_RETRIEVAL, Row
+from ivf.record.catalogue import EXCESSIVE_OOCYTES, FIELDS, WITH_RETRIEVAL, YOUNG_DONOR_AGE, Row
 from ivf.record.dates import Start, has_passed, is_before, said
 from ivf.record.earlier import Culture, Past, Pregnancy, Stimulation
 from ivf.record.own import is_own
@@ -119,6 +119,16 @@ class Treatment(NamedTuple):
         return self.work_up.egg_age or (age if self.is_stimulated and age > 0 else None)
 
     @property
+    def age_of_undated_eggs(self) -> float:
+        """A donor is taken to be young. Her own are taken at her age now, which cannot flatter them."""
+        return YOUNG_DONOR_AGE if self.has_donor_eggs else self.work_up.age
+
+    @property
+    def assumed_egg_age(self) -> float:
+        """The one that a model is given."""
+        return self.work_up.age if self.is_stimulated else self.work_up.egg_age or self.age_of_undated_eggs
+
+    @property
     def eggs_frozen(self) -> int | None:
         """In egg freezing, the mature oocytes are those frozen unless it is said otherwise."""
         if self.laboratory.eggs_frozen is None and self.cycle_type == "egg_freezing":
@@ -181,20 +191,31 @@ SECTIONS: dict[str, Any] = {
 }
 SECTION_OF = {name: section for section, blank in SECTIONS.items() for name in blank._fields}
 AT_THE_TOP = frozenset(Treatment._fields) - SECTIONS.keys()
+POSITION = {name: at for at, name in enumerate(Treatment._fields)}
+IN_A_SECTION = {name: (POSITION[part], SECTIONS[part]._fields.index(name)) for name, part in SECTION_OF.items()}
 UNTREATED = Regimen(), Trigger(), Laboratory(), Transfer(), Outcome()
 
 
 def from_row(row: Row) -> Treatment:
     """A row of the history file. What is no fact of the cycle, such as her name, is passed over."""
-    parts = {section: _filled(SECTIONS[section], row) for section in set(map(SECTION_OF.get, row)) if section}
-    if own := {name: value for name, value in row.items() if name not in SECTION_OF and is_own(name)}:
-        parts["own"] = own
-    return _filled(BLANK, row | parts)
-
-
-def _filled(blank: Any, values: Mapping[str, Any]) -> Any:
-    """By position, which is several times as quick as by keyword."""
-    return blank._make(map(values.get, blank._fields, blank))
+    values: list[Any] = list(BLANK)
+    own = {}
+    sections: dict[int, list[Any]] = {}
+    for name, value in row.items():  # by position, which is several times as quick as by keyword
+        if name in IN_A_SECTION:
+            section, at = IN_A_SECTION[name]
+            if section not in sections:
+                sections[section] = list(values[section])
+            sections[section][at] = value
+        elif name in AT_THE_TOP:
+            values[POSITION[name]] = value
+        elif is_own(name):
+            own[name] = value
+    for section, filled in sections.items():
+        values[section] = values[section]._make(filled)
+    if own:
+        values[POSITION["own"]] = own
+    return Treatment._make(values)
 
 
 def to_row(treatment: Treatment) -> Row:

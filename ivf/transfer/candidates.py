@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ivf.record.catalogue import YOUNG_DONOR_AGE
 from ivf.record.grades import Grade
 from ivf.record.treatment import Treatment
 
@@ -53,5 +52,4 @@ def embryos_of(treatment: Treatment) -> list[Candidate]:
 
 
 def egg_age_of(treatment: Treatment, embryo: Candidate) -> float:
-    """Her own frozen eggs of unknown age enter at her age, as they do in the register."""
-    return embryo.egg_age or (YOUNG_DONOR_AGE if treatment.has_donor_eggs else treatment.work_up.age)
+    return embryo.egg_age or treatment.age_of_undated_eggs

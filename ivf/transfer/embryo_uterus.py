@@ -1,7 +1,7 @@
 """The embryo-uterus model with covariates: the reference version, and a clinic's version that starts from it."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from ivf.transfer.design import LEAST_TO_LEARN_A_TERM, PARTS, Design, Typical, design, typical_values
-from ivf.transfer.outcomes import Outlook, outcomes, three_or_more
+from ivf.transfer.outcomes import Draws, Outlook, outcomes, three_or_more
 from ivf.transfer.table import NUMBERS
 from ivf.transfer.terms import TERMS, Part, Source
 from ivf.validation.interface import Array, Table, expit, take
@@ -127,10 +127,32 @@ class EmbryoUterus:
                 names[members] = name
         return names
 
-    def ratings(self, table: Table) -> list[Outlook]:
-        """For planning: each row's outlook, with its uncertainty."""
-        outlook = self.outlook(table, uncertain=True)
-        return [outlook.case(row, embryos) for row, embryos in enumerate(table["present"].sum(axis=1))]
+    def rating(self, table: Table, uncertain: Collection[Part] = ()) -> Draws:
+        """For planning. Draws are dear, so only the `uncertain` parts have any beside the best estimate."""
+        rows, present = self.design(table), table["present"]
+        doubts = UNRATED_SD**2 * table["unrated"] + UNKNOWN_EGG_AGE_SD**2 * table["egg_age_unknown"]
+        if self is not reference() and self.seen["graded embryos"] < LEAST_TO_LEARN_A_TERM:
+            doubts = doubts + TYPICAL_GRADE_SD**2
+
+        def draws_for(part: Part) -> tuple[Array, Array]:
+            draws, noise = self._draws
+            count = len(draws) if part in uncertain else 1
+            return draws[:count], noise[:count, list(Part).index(part)]
+
+        def log_odds(part: Part, where: Array | slice, doubt: Array | float = 0) -> Array:
+            (draws, noise), terms = draws_for(part), PARTS[part]
+            spread = np.sqrt(rows[part].variances[where] @ self.coefficients[terms] ** 2 + doubt)
+            # Siblings share one draw of noise, so that their order cannot matter.
+            return (np.c_[rows[part].values[where], spread] @ np.c_[draws[:, terms], noise].T).T
+
+        born = log_odds(Part.BIRTH, present)
+        return Draws(
+            receptive=expit(log_odds(Part.UTERUS, slice(None)))[:, np.nonzero(present)[0]],
+            viable=expit(log_odds(Part.EMBRYO, present, doubts[present])),
+            splits=identical_twinning(table)[present],
+            born_if_one=expit(born),
+            born_if_more=expit(born + draws_for(Part.BIRTH)[0][:, [TWINS_BORN]]),
+        )
 
     def share_given_two(self, table: Table) -> Array:
         return expit(design(table, self.typical, [Part.TWO])[Part.TWO].values @ self.coefficients[PARTS[Part.TWO]])
@@ -142,28 +164,14 @@ class EmbryoUterus:
             table["chosen_for_two"] = self.share_given_two(table)
         return design(table, self.typical, [Part.UTERUS, Part.EMBRYO, Part.BIRTH])
 
-    def outlook(self, table: Table, *, uncertain: bool = False) -> Outlook:
-        """If `uncertain`, a new first axis holds the best estimate and then plausible alternatives to it."""
-        rows = self.design(table)
-        draws, noise = self._draws if uncertain else (self.coefficients, np.zeros(len(Part)))
-        doubts = UNRATED_SD**2 * table["unrated"] + UNKNOWN_EGG_AGE_SD**2 * table["egg_age_unknown"]
-        if uncertain and self is not reference() and self.seen["graded embryos"] < LEAST_TO_LEARN_A_TERM:
-            doubts = doubts + TYPICAL_GRADE_SD**2
-
-        def log_odds(part: Part, doubt: Array | float = 0) -> Array:
-            terms = PARTS[part]
-            variance = rows[part].variances @ self.coefficients[terms] ** 2 + doubt
-            # Siblings share one draw of noise, so that their order cannot matter.
-            shift = np.multiply.outer(noise[..., list(Part).index(part)], np.sqrt(variance))
-            return np.tensordot(draws[..., terms], rows[part].values, (-1, -1)) + shift
-
-        born = log_odds(Part.BIRTH)
+    def outlook(self, table: Table) -> Outlook:
+        log_odds = {part: rows.values @ self.coefficients[PARTS[part]] for part, rows in self.design(table).items()}
         return Outlook(
-            receptive=expit(log_odds(Part.UTERUS)),
-            viable=expit(log_odds(Part.EMBRYO, doubts)) * table["present"],
+            receptive=expit(log_odds[Part.UTERUS]),
+            viable=expit(log_odds[Part.EMBRYO]) * table["present"],
             splits=identical_twinning(table),
-            born_if_one=expit(born),
-            born_if_more=expit(born + draws[..., TWINS_BORN, None, None]),
+            born_if_one=expit(log_odds[Part.BIRTH]),
+            born_if_more=expit(log_odds[Part.BIRTH] + self.coefficients[TWINS_BORN]),
         )
 
     @cached_property

@@ -9,6 +9,7 @@ from ivf.transfer.candidates import Case
 from ivf.transfer.embryo_uterus import reference
 from ivf.transfer.planner import preference
 from ivf.transfer.table import planning_table
+from ivf.transfer.terms import OF_A_HEARTBEAT
 from ivf.validation.interface import Array
 
 # Between the Vienna consensus's competence (90%) and benchmark (99%) values for blastocysts.
@@ -24,11 +25,11 @@ def frozen_order(model: Any, case: Case, failures: int) -> tuple[list[int], Arra
     thawed = planning_table([after_failures(case, failures)])
     if model.unseen(thawed)[0]:
         model = reference()
-    order = preference(embryos, model.ratings(thawed)[0].merit)
+    order = preference(embryos, model.rating(thawed).merit)
 
     steps = [after_failures(Case(treatment, [embryos[at]]), failed) for failed, at in enumerate(order, failures)]
-    chances = [rating.outcomes_of(np.array([[0]])) for rating in model.ratings(planning_table(steps))]
-    return order, np.hstack([each.pregnancy for each in chances]).T, np.hstack([each.twins for each in chances]).T
+    chances = model.rating(planning_table(steps), OF_A_HEARTBEAT).outcomes_of(np.arange(len(steps))[:, None])
+    return order, chances.pregnancy.T, chances.twins.T
 
 
 def one_then_another(now: Sequence[Array], later: Sequence[Array]) -> Array:

@@ -16,17 +16,6 @@ class Outlook(NamedTuple):
     born_if_one: Array  # the chance of a live birth after one heartbeat
     born_if_more: Array
 
-    def case(self, row: int, embryos: int) -> "Outlook":
-        """One row of a table's outlook, without its padding."""
-        return Outlook(self.receptive[..., row], *(chances[..., row, :embryos] for chances in self[1:]))
-
-    @property
-    def merit(self) -> Array:
-        return self.viable[0]
-
-    def outcomes_of(self, transfers: Array) -> "Outcomes":
-        return outcomes(Outlook(self.receptive[..., None], *(chances[..., transfers] for chances in self[1:])))
-
 
 class Outcomes(NamedTuple):
     """For each transfer. A pregnancy is at least one heartbeat, and twins are two or more."""
@@ -38,14 +27,31 @@ class Outcomes(NamedTuple):
 
 
 class Rating(Protocol):
-    """What a model says of one case. The first axis holds the best estimate, and then alternatives to it."""
+    """What a model says of a table's embryos, which are numbered through all its rows."""
 
     @property
     def merit(self) -> Array:
         """For each embryo: the higher, the better."""
 
     def outcomes_of(self, transfers: Array) -> Outcomes:
-        """For transfers that share the uterus, where each row of `transfers` lists one's positions."""
+        """Each row of `transfers` lists embryos of one case. The result is draws × transfers."""
+
+
+class Draws(NamedTuple):
+    """An `Outlook` for each embryo, as draws × embryos. The best estimate comes first, and then alternatives to it."""
+
+    receptive: Array
+    viable: Array
+    splits: Array
+    born_if_one: Array
+    born_if_more: Array
+
+    @property
+    def merit(self) -> Array:
+        return self.viable[0]
+
+    def outcomes_of(self, transfers: Array) -> Outcomes:
+        return outcomes(Outlook(self.receptive[:, transfers[:, 0]], *(chances[..., transfers] for chances in self[1:])))
 
 
 def three_or_more(outlook: Outlook) -> Array:
@@ -59,18 +65,20 @@ def three_or_more(outlook: Outlook) -> Array:
 
 def heartbeat_chances(viable: Array, splits: Array) -> tuple[Array, Array]:
     """In a receptive uterus: the chance of no heartbeat, and for each embryo that it gives the only one."""
-    none = (1 - viable).prod(axis=-1)
-    return none, none[..., None] * viable / (1 - viable) * (1 - splits)
+    fails = 1 - viable
+    none = fails.prod(axis=-1)
+    return none, none[..., None] * viable / fails * (1 - splits)
 
 
 def outcomes(outlook: Outlook) -> Outcomes:
     receptive, viable = outlook.receptive, outlook.viable
     none, alone = heartbeat_chances(viable, outlook.splits)
-    more = np.maximum(1 - none - alone.sum(axis=-1), 0)
+    some = 1 - none
+    more = np.maximum(some - alone.sum(axis=-1), 0)
     born_if_more = (viable * outlook.born_if_more).sum(axis=-1) / viable.sum(axis=-1)
     return Outcomes(
-        pregnancy=receptive * (1 - none),
+        pregnancy=receptive * some,
         twins=receptive * more,
-        twins_per_pregnancy=more / (1 - none),
+        twins_per_pregnancy=more / some,
         live_birth=receptive * ((alone * outlook.born_if_one).sum(axis=-1) + more * born_if_more),
     )

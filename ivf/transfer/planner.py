@@ -1,24 +1,23 @@
 """Scores every single embryo and every pair, and recommends the best that the clinic's rules allow."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from enum import StrEnum
-from itertools import combinations
+from enum import StrEnum, auto
+from itertools import accumulate, combinations, islice
 from typing import NamedTuple
 
 import numpy as np
 
 from ivf.transfer.candidates import Candidate, Case, egg_age_of
 from ivf.transfer.eligibility import must_wait_for
-from ivf.transfer.outcomes import Outlook, Rating
+from ivf.transfer.outcomes import Rating
 from ivf.transfer.quality import is_good_blastocyst
 from ivf.validation.interface import Array
 
 RANGE = 0.1, 0.9
-MOST_SCORED_TOGETHER = 8  # embryos in a dish. Beyond it, the arithmetic outweighs the cost of a call
+TRANSFERS_AT_ONCE = 100  # so that their draws stay in the processor's cache
 
-Figures = list[list[float]]  # for each of an option's chances: its value, low and high
+Figures = tuple[float, float, float, float, float]  # those of an `Option`, in its order
 
 
 @dataclass(frozen=True)
@@ -35,42 +34,56 @@ class Rules:
     transfers_mosaics: bool = True
 
 
-class Estimate(NamedTuple):
-    """A chance with its 80% range."""
-
-    value: float
-    low: float
-    high: float
-
-
 class Objection(StrEnum):
-    SINGLE_ONLY = "One embryo only"
-    OVER_LIMIT = "Over the twin limit"
-    LITTLE_GAIN = "Adds too little"
-    GOES_ALONE = "One of them goes alone"
-    OUT_OF_TURN = "Another goes first"
+    """To an option."""
+
+    SINGLE_ONLY = auto()
+    OVER_LIMIT = auto()
+    LITTLE_GAIN = auto()
+    GOES_ALONE = auto()
+    OUT_OF_TURN = auto()
+
+
+class SingleOnly(StrEnum):
+    """Why no pair is allowed."""
+
+    TWINS_UNSAFE = auto()
+    CARRIER = auto()
+    MALFORMED_UTERUS = auto()
+    DONOR_EGGS = auto()
+    EUPLOID = auto()
+    YOUNG_EGGS = auto()
+    GOOD_BLASTOCYST = auto()
+    EGG_AGE_MISSING = auto()
+    EGG_AGE_DOUBTED = auto()
+
+
+class Reason(StrEnum):
+    """Why the advice is what it is."""
+
+    HELD = auto()  # by the review of safety, which comes before any plan
+    ONLY_EMBRYO = auto()
+    SINGLE_ONLY = auto()
+    TWO_WITHIN_LIMIT = auto()
+    OVER_LIMIT = auto()
+    GOES_ALONE = auto()
+    LITTLE_GAIN = auto()
 
 
 class Option(NamedTuple):
     embryos: tuple[int, ...]
-    pregnancy: Estimate
-    twins: Estimate
-    twins_per_pregnancy: Estimate
-    live_birth: Estimate
+    pregnancy: float
+    twins: float
+    twins_per_pregnancy: float
+    live_birth: float
+    held_against_limit: float  # the top of the 80% range of the twin risk that the limit is about
     objection: Objection | None = None
-
-    def limited(self, rules: Rules) -> Estimate:
-        """The twin risk that the limit is about."""
-        return self.twins_per_pregnancy if rules.per_pregnancy else self.twins
-
-    def breaks_limit(self, rules: Rules) -> bool:
-        return len(self.embryos) == 2 and self.limited(rules).high > rules.twin_limit
 
 
 class Plan(NamedTuple):
     options: list[Option]  # the singles in order of preference, then the pairs
     recommended: Option
-    single_only: list[str]  # the reasons why no pair is allowed
+    single_only: list[SingleOnly]
 
     @property
     def order(self) -> list[int]:
@@ -80,77 +93,77 @@ class Plan(NamedTuple):
     def best_two(self) -> Option | None:
         return next((option for option in self.options if len(option.embryos) == 2), None)
 
-
-def plan_transfer(case: Case, rating: Rating, rules: Rules) -> Plan:
-    order = preference(case.embryos, rating.merit)
-    singles = score(rating, [(position,) for position in order])
-    return _choose(case, singles, score(rating, list(combinations(order, 2))), rules)
-
-
-def plan_transfers(cases: Sequence[Case], ratings: Sequence[Rating], rules: Rules) -> list[Plan]:
-    """As `plan_transfer` for each, but small dishes of one size are scored in one step."""
-    plans, alike = {}, defaultdict(list)
-    for at, (case, rating) in enumerate(zip(cases, ratings, strict=True)):
-        if isinstance(rating, Outlook) and len(case.embryos) <= MOST_SCORED_TOGETHER:
-            alike[rating.viable.shape].append((at, rating))
-        else:
-            plans[at] = plan_transfer(case, rating, rules)
-    for (_, size), group in alike.items():
-        receptive, *of_embryos = zip(*(rating for _, rating in group), strict=True)
-        together = Outlook(np.stack(receptive, axis=-1), *(np.stack(part, axis=-2) for part in of_embryos))
-        singles = _score_each(together, [(position,) for position in range(size)], len(group))
-        pairs = _score_each(together, list(combinations(range(size), 2)), len(group))
-        for (at, rating), her_singles, her_pairs in zip(group, singles, pairs, strict=True):
-            order = preference(cases[at].embryos, rating.merit)
-            in_order = [_option(pair, her_pairs[min(pair), max(pair)]) for pair in combinations(order, 2)]
-            plans[at] = _choose(cases[at], [_option((one,), her_singles[one,]) for one in order], in_order, rules)
-    return [plans[at] for at in range(len(cases))]
+    @property
+    def reason(self) -> Reason:
+        if (pair := self.best_two) is None:
+            return Reason.ONLY_EMBRYO
+        if self.single_only:
+            return Reason.SINGLE_ONLY
+        if len(self.recommended.embryos) == 2:
+            return Reason.TWO_WITHIN_LIMIT
+        if pair.objection is Objection.OVER_LIMIT:
+            return Reason.OVER_LIMIT
+        return Reason.GOES_ALONE if pair.objection is Objection.GOES_ALONE else Reason.LITTLE_GAIN
 
 
-def _score_each(outlook: Outlook, transfers: list[tuple[int, ...]], cases: int) -> list[dict[tuple[int, ...], Figures]]:
-    """For each of the cases, which lie along the axis before the embryos': the figures of each transfer."""
-    if not transfers:
-        return [{}] * cases
-    chances = np.stack(outlook.outcomes_of(np.array(transfers))).transpose(2, 3, 0, 1)
-    return [dict(zip(transfers, hers, strict=True)) for hers in estimates(chances).tolist()]
+def plan_transfers(cases: Sequence[Case], rating: Rating, rules: Rules) -> Iterator[Plan]:
+    """`rating` is of all their embryos, with draws for what decides a heartbeat."""
+    merit, firsts = rating.merit.tolist(), list(accumulate((len(case.embryos) for case in cases), initial=0))[:-1]
+    orders = [
+        preference(case.embryos, merit[first : first + len(case.embryos)])
+        for case, first in zip(cases, firsts, strict=True)
+    ]
+    numbered = [[first + at for at in order] for first, order in zip(firsts, orders, strict=True)]
+    singles = _figures(rating, ((embryo,) for hers in numbered for embryo in hers), rules)
+    pairs = _figures(rating, (pair for hers in numbered for pair in combinations(hers, 2)), rules)
+    for case, order in zip(cases, orders, strict=True):
+        figures: dict[tuple[int, ...], Figures] = {(at,): next(singles) for at in order}
+        figures |= {pair: next(pairs) for pair in combinations(order, 2)}
+        yield _choose(case, figures, rules)
 
 
-def _option(embryos: tuple[int, ...], figures: Figures) -> Option:
-    return Option._make([embryos, *map(Estimate._make, figures), None])
+def _figures(rating: Rating, transfers: Iterator[tuple[int, ...]], rules: Rules) -> Iterator[Figures]:
+    while batch := list(islice(transfers, TRANSFERS_AT_ONCE)):
+        drawn = rating.outcomes_of(np.array(batch))
+        limited = drawn.twins_per_pregnancy if rules.per_pregnancy else drawn.twins
+        yield from zip(*(chances[0].tolist() for chances in drawn), estimates(limited.T)[:, -1].tolist(), strict=True)
 
 
-def _choose(case: Case, singles: list[Option], pairs: list[Option], rules: Rules) -> Plan:
-    embryos = case.embryos
-    single_only = single_only_reasons(case, rules)
-    enough = singles[0].pregnancy.value * (1 + rules.least_gain)
+def _choose(case: Case, figures: Mapping[tuple[int, ...], Figures], rules: Rules) -> Plan:
+    """The first of `figures` is for the best embryo alone."""
+    embryos, single_only = case.embryos, single_only_reasons(case, rules)
+    enough = next(iter(figures.values()))[0] * (1 + rules.least_gain)
     waits_for = [must_wait_for(embryo, embryos) for embryo in embryos]
 
-    def objection(option: Option) -> Objection | None:
-        if len(option.embryos) == 2 and single_only:
+    def objection(chosen: tuple[int, ...], pregnancy: float, held_against_limit: float) -> Objection | None:
+        if len(chosen) == 1:
+            return Objection.OUT_OF_TURN if waits_for[chosen[0]] else None
+        if single_only:
             return Objection.SINGLE_ONLY
-        if option.breaks_limit(rules):
+        if held_against_limit > rules.twin_limit:
             return Objection.OVER_LIMIT
-        if any(not waits_for[at].issubset(option.embryos) for at in option.embryos):
+        if any(not waits_for[at].issubset(chosen) for at in chosen):
             return Objection.OUT_OF_TURN
-        if len(option.embryos) == 2 and any(embryos[at].goes_alone for at in option.embryos):
+        if any(embryos[at].goes_alone for at in chosen):
             return Objection.GOES_ALONE
-        if len(option.embryos) == 2 and option.pregnancy.value < enough:
-            return Objection.LITTLE_GAIN
-        return None
+        return Objection.LITTLE_GAIN if pregnancy < enough else None
 
-    options = [option._replace(objection=objection(option)) for option in singles + pairs]
-    return Plan(options, best_allowed(options, rules), single_only)
+    options = [Option(chosen, *its, objection(chosen, its[0], its[-1])) for chosen, its in figures.items()]
+    return Plan(options, best_allowed(options, rules.twin_limit), single_only)
 
 
-def best_allowed(options: Sequence[Option], rules: Rules) -> Option:
+def best_allowed(options: Iterable[Option], twin_limit: float) -> Option:
     """Among equals `max` keeps the first, which is the order of preference."""
-    allowed = (option for option in options if not option.objection and not option.breaks_limit(rules))
-    return max(allowed, key=lambda option: round(option.pregnancy.value, 12))
+    allowed = [
+        option
+        for option in options
+        if not option.objection and (len(option.embryos) == 1 or option.held_against_limit <= twin_limit)
+    ]
+    return max(allowed, key=lambda option: round(option.pregnancy, 12))
 
 
-def preference(embryos: Sequence[Candidate], merit: Array) -> list[int]:
+def preference(embryos: Sequence[Candidate], merit: Sequence[float] | Array) -> list[int]:
     """The most viable first, but none before those that it must wait for. Ties go to what the model does not count."""
-
     if len(embryos) == 1:
         return [0]
 
@@ -172,14 +185,14 @@ def preference(embryos: Sequence[Candidate], merit: Array) -> list[int]:
     return order
 
 
-def score(rating: Rating, transfers: list[tuple[int, ...]]) -> list[Option]:
-    if not transfers:
-        return []
-    chances = np.stack(rating.outcomes_of(np.array(transfers)))
-    return [
-        _option(embryos, figures)
-        for embryos, figures in zip(transfers, estimates(chances.transpose(2, 0, 1)).tolist(), strict=True)
-    ]
+def with_ranges(rating: Rating, transfers: Sequence[tuple[int, ...]]) -> dict[tuple[int, ...], Array]:
+    """For each transfer, the `estimates` of its `Outcomes`. Only those that are shown need them."""
+    ranges: dict[tuple[int, ...], Array] = {}
+    for size in (1, 2):
+        if alike := [transfer for transfer in transfers if len(transfer) == size]:
+            draws = np.stack([chances.T for chances in rating.outcomes_of(np.array(alike))], axis=1)
+            ranges.update(zip(alike, estimates(draws), strict=True))
+    return ranges
 
 
 def estimates(draws: Array) -> Array:
@@ -189,25 +202,31 @@ def estimates(draws: Array) -> Array:
     return np.stack([value, np.minimum(low, value), np.maximum(high, value)], axis=-1)
 
 
-def single_only_reasons(case: Case, rules: Rules) -> list[str]:
+def single_only_reasons(case: Case, rules: Rules) -> list[SingleOnly]:
     treatment, embryos, _ = case
-    donor, young = treatment.has_donor_eggs, rules.single_under_egg_age or 0
-    youngest, any_stage = min(egg_age_of(treatment, embryo) for embryo in embryos), rules.single_at_any_stage_under or 0
-    by_donor_rule = rules.single_for_donor and donor  # which makes the rules on age not worth saying
-    is_malformed = treatment.work_up.cavity == "malformation" and not treatment.work_up.gestational_carrier
-    applies = {
-        "twins are medically unsafe for her": treatment.work_up.twins_unsafe,
-        "a gestational carrier will carry the pregnancy": rules.single_for_carrier
-        and treatment.work_up.gestational_carrier,
-        "her uterus is malformed": rules.single_for_malformation and is_malformed,
-        "the eggs are a donor's": by_donor_rule,
-        "a euploid embryo is available": rules.single_for_euploid and any(e.pgt == "euploid" for e in embryos),
-        f"the eggs were collected under the age of {any_stage:g}": youngest < any_stage and not by_donor_rule,
-        f"a good blastocyst is available from eggs aged under {young:g}": youngest >= any_stage
-        and not by_donor_rule
-        and any(is_good_blastocyst(embryo.grade) and egg_age_of(treatment, embryo) < young for embryo in embryos),
-        "the age of the frozen eggs is not recorded (enter the egg age to have pairs considered)": not donor
-        and any(embryo.egg_age is None for embryo in embryos),
-        "the recorded egg age contradicts the cycle": any(embryo.doubted_egg_age for embryo in embryos),
-    }
-    return [reason for reason, holds in applies.items() if holds]
+    work_up, reasons = treatment.work_up, []
+    if work_up.twins_unsafe:
+        reasons.append(SingleOnly.TWINS_UNSAFE)
+    if work_up.gestational_carrier and rules.single_for_carrier:
+        reasons.append(SingleOnly.CARRIER)
+    if work_up.cavity == "malformation" and not work_up.gestational_carrier and rules.single_for_malformation:
+        reasons.append(SingleOnly.MALFORMED_UTERUS)
+    if treatment.has_donor_eggs and rules.single_for_donor:
+        reasons.append(SingleOnly.DONOR_EGGS)
+    if rules.single_for_euploid and "euploid" in [embryo.pgt for embryo in embryos]:
+        reasons.append(SingleOnly.EUPLOID)
+
+    egg_ages = [egg_age_of(treatment, embryo) for embryo in embryos]
+    if SingleOnly.DONOR_EGGS not in reasons:  # which makes the rules on age not worth saying
+        if min(egg_ages) < (rules.single_at_any_stage_under or 0):
+            reasons.append(SingleOnly.YOUNG_EGGS)
+        elif any(
+            age < (rules.single_under_egg_age or 0) and is_good_blastocyst(embryo.grade)
+            for embryo, age in zip(embryos, egg_ages, strict=True)
+        ):
+            reasons.append(SingleOnly.GOOD_BLASTOCYST)
+    if not treatment.has_donor_eggs and None in [embryo.egg_age for embryo in embryos]:
+        reasons.append(SingleOnly.EGG_AGE_MISSING)
+    if any(embryo.doubted_egg_age for embryo in embryos):
+        reasons.append(SingleOnly.EGG_AGE_DOUBTED)
+    return reasons

@@ -31,9 +31,9 @@ HIGH_PROGESTERONE = 0.64  # Venetis 2013
 
 
 def effects(typical: Outlook, euploid_effect: float) -> dict[str, float]:
-    """By the name of the term. `typical` is the outlook for that one embryo."""
-    receptive, viable = float(typical.receptive), float(typical.viable[0])
-    births = receptive * viable * float(typical.born_if_one[0])
+    """By the name of the term. `typical` is the outlook for a dish of such embryos."""
+    receptive, viable = float(typical.receptive[0]), float(typical.viable[0, 0])
+    births = receptive * viable * float(typical.born_if_one[0, 0])
 
     def times_as_many(odds: float) -> float:
         return odds / (1 - births + odds * births)

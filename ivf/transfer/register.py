@@ -86,4 +86,4 @@ def fit_reference(rows: Sequence[Row]) -> EmbryoUterus:
 def _typical_outlook(model: EmbryoUterus) -> Outlook:
     young = Treatment(work_up=WorkUp(age=33, egg_source="own"))
     table = planning_table([Case(young, [Candidate(egg_age=33)] * 3)]) | {"cleavage": np.zeros((1, 3))}
-    return model.outlook(table).case(0, 1)
+    return model.outlook(table)

@@ -6,7 +6,7 @@ beside it gives the step to a birth, the width of the ranges, transfers of three
 rare or too small for trees to find.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -15,7 +15,7 @@ import numpy as np
 from ivf.fitting.trees import Trees, boosted
 from ivf.transfer.design import PARTS
 from ivf.transfer.embryo_uterus import EmbryoUterus
-from ivf.transfer.outcomes import Outcomes, Outlook
+from ivf.transfer.outcomes import Draws, Outcomes
 from ivf.transfer.table import MOSAICS
 from ivf.transfer.terms import TERMS, Part
 from ivf.validation.interface import Array, CannotFit, Table, expit, logit
@@ -43,18 +43,18 @@ def pair_design(first: Array, second: Array) -> Array:
 
 
 class Rerated(NamedTuple):
-    """One case's embryo-uterus outlook, with each figure moved to the hierarchy's."""
+    """The embryo-uterus model's rating, with each figure moved to the hierarchy's."""
 
-    outlook: Outlook
+    base: Draws
     singles: Array
     second_level: SecondLevel
 
     @property
     def merit(self) -> Array:
-        return self.singles + 1e-6 * self.outlook.merit  # trees give ties
+        return self.singles + 1e-6 * self.base.merit  # trees give ties
 
     def outcomes_of(self, transfers: Array) -> Outcomes:
-        base = self.outlook.outcomes_of(transfers)
+        base = self.base.outcomes_of(transfers)
         if transfers.shape[1] == 1:
             pregnancy, share = self.singles[transfers[:, 0]], base.twins_per_pregnancy[0]
         else:
@@ -119,12 +119,12 @@ class RepairedHierarchy:
         predicted["live_birth"] = predicted["pregnancy"] * predicted["births_per_pregnancy"]
         return predicted
 
-    def ratings(self, table: Table) -> list[Rerated]:
+    def rating(self, table: Table, uncertain: Collection[Part] = ()) -> Rerated:
         """Before the choice, an embryo is rated between those that were transferred alone and in pairs."""
         share = self.base.share_given_two(table)[:, None]
-        alone, paired = (self._singles({**table, "chosen_for_two": share[:, 0] * 0 + each}) for each in (0, 1))
-        rows = zip(self.base.ratings(table), (1 - share) * alone + share * paired, table["present"], strict=True)
-        return [Rerated(outlook, singles[present], self.second_level) for outlook, singles, present in rows]
+        alone, paired = (self._singles(table | {"chosen_for_two": np.full(len(share), each)}) for each in (0, 1))
+        singles = (1 - share) * alone + share * paired
+        return Rerated(self.base.rating(table, uncertain), singles[table["present"]], self.second_level)
 
     def _singles(self, table: Table) -> Array:
         matrix, names = _matrix(self.base, table), [term.name for term in LEVEL_ONE]

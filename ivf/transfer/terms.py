@@ -24,6 +24,9 @@ class Part(Enum):
     TWO = "given two embryos"
 
 
+OF_A_HEARTBEAT = (Part.UTERUS, Part.EMBRYO)
+
+
 class Source(Enum):
     REGISTER = "fitted to the UK counts"
     PUBLISHED = "taken from a publication"

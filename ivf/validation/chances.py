@@ -18,7 +18,7 @@ from ivf.validation.checks import FINDINGS, by_age, cases, check
 from ivf.validation.folds import HeldOut
 from ivf.validation.follow_up import BIRTHS
 from ivf.validation.groups import age_bands
-from ivf.validation.interface import Array, Endpoint, Table
+from ivf.validation.interface import Array, Endpoint, Sample, Table
 from ivf.validation.metrics import log_losses
 from ivf.validation.report import Check, Code, Verdict
 from ivf.validation.trial import Losses, Scoring, Trial

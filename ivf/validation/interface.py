@@ -33,9 +33,8 @@ def logit(chance: Array) -> Array:
     return np.log(chance / (1 - chance))
 
 
-def take(table: Table, rows: Array) -> Table:
-    """`rows` are positions, or a yes or no for each row."""
-    positions = np.flatnonzero(rows) if rows.dtype == bool else rows
+def take(table: Table, rows: Array | slice) -> Table:
+    positions = np.arange(len(next(iter(table.values()))))[rows]  # found once, for all the columns
     return {name: values.take(positions, axis=0) for name, values in table.items()}
 
 

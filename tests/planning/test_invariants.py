@@ -7,9 +7,11 @@ from apps.planning.predicting import make_plans
 from ivf.record.grades import read_grades
 from ivf.record.treatment import from_row
 from ivf.transfer.candidates import Candidate, Case
-from ivf.transfer.planner import Rules
+from ivf.transfer.planner import Rules, with_ranges
 from ivf.transfer.quality import CleavageClass, cleavage_class
 from ivf.transfer.repaired import RepairedHierarchy
+from ivf.transfer.table import planning_table
+from ivf.transfer.terms import Part
 
 # Each list runs from worse to better.
 LADDERS = [
@@ -43,26 +45,45 @@ def options(models, row, dish, **rules):
     return {frozenset(option.embryos): option for option in planned.plan.options}, planned.plan.recommended
 
 
+def ranges_of(models, row, dish, transfers):
+    case = Case(from_row(row), dish)
+    [planned] = make_plans([case], models, Rules())
+    return with_ranges(planned.basis.served.model.rating(planning_table([case]), list(Part)), transfers)
+
+
 @given(rows, dishes)
 def test_a_pair_lies_between_its_better_embryo_and_their_sum(models, row, dish):
     found, recommended = options(models, row, dish)
     assert len(found) == len(dish) * (len(dish) + 1) / 2
     assert recommended.objection is None
+    ranges = ranges_of(models, row, dish, [option.embryos for option in found.values()])
     for option in found.values():
-        singles = [found[frozenset([embryo])].pregnancy.value for embryo in option.embryos]
-        assert max(singles) - 1e-12 <= option.pregnancy.value <= sum(singles) + 1e-12
-        assert 0 < option.twins.value <= option.pregnancy.value < 1
-        assert option.live_birth.value <= option.pregnancy.value
-        assert option.pregnancy.low < option.pregnancy.value < option.pregnancy.high
+        singles = [found[frozenset([embryo])].pregnancy for embryo in option.embryos]
+        assert max(singles) - 1e-12 <= option.pregnancy <= sum(singles) + 1e-12
+        assert 0 < option.twins <= option.pregnancy < 1
+        assert option.live_birth <= option.pregnancy
+        value, low, high = ranges[option.embryos][0]
+        assert low < value == pytest.approx(option.pregnancy)
+        assert value < high
+        assert ranges[option.embryos][2, -1] == pytest.approx(option.held_against_limit)
 
 
 @given(rows, dishes)
 def test_the_order_of_the_embryos_is_irrelevant(models, row, dish):
     (forwards, chosen), (backwards, chosen_backwards) = options(models, row, dish), options(models, row, dish[::-1])
-    assert list(chosen.pregnancy) == pytest.approx(list(chosen_backwards.pregnancy))
+    assert chosen.pregnancy == pytest.approx(chosen_backwards.pregnancy)
     for positions, option in forwards.items():
         mirrored = backwards[frozenset(len(dish) - 1 - position for position in positions)]
-        assert [*option.pregnancy, *option.twins] == pytest.approx([*mirrored.pregnancy, *mirrored.twins])
+        assert option[1:6] == pytest.approx(mirrored[1:6])
+
+
+@given(st.lists(st.tuples(rows, st.lists(embryos, min_size=1, max_size=4)), min_size=2, max_size=4))
+def test_a_plan_among_others_is_the_plan_made_alone(models, asked):
+    together = make_plans([Case(from_row(row), dish) for row, dish in asked], models, Rules())
+    for planned, (row, dish) in zip(together, asked, strict=True):
+        alone, _ = options(models, row, dish)
+        for option in planned.plan.options:
+            assert option[1:6] == pytest.approx(alone[frozenset(option.embryos)][1:6])
 
 
 @given(rows, embryos, st.sampled_from(LADDERS))
@@ -70,7 +91,7 @@ def test_a_better_grade_raises_the_chance(models, row, sibling, ladder):
     day, ladder = ladder
     plans = [options(models, row, [Candidate(read_grades(f"D{day} {g}")[0], egg_age=36), sibling])[0] for g in ladder]
     for chosen in (frozenset([0]), frozenset([0, 1])):
-        chances = [plan[chosen].pregnancy.value for plan in plans]
+        chances = [plan[chosen].pregnancy for plan in plans]
         steps = np.diff(chances)
         assert (steps > (-1e-12 if isinstance(models.active.model, RepairedHierarchy) else 0)).all()  # trees give ties
 

@@ -5,8 +5,8 @@ import pytest
 
 from ivf.record.treatment import from_row
 from ivf.transfer.candidates import Candidate, Case
-from ivf.transfer.outcomes import Outlook, outcomes
-from ivf.transfer.planner import Objection, Rules, plan_transfer
+from ivf.transfer.outcomes import Draws, Outlook, outcomes
+from ivf.transfer.planner import Objection, Reason, Rules, plan_transfers
 
 NON_TOP, TOP, TOP_PLUS = 0.07, 0.21, 0.39
 LIMIT_ONLY = {"per_pregnancy": False, "least_gain": 0}
@@ -19,7 +19,8 @@ def outlook(viable, receptive=0.78, splits=0.0):
 
 def plan(viable, **rules):
     case = Case(from_row({"age": 40}), [Candidate(egg_age=40)] * len(viable))
-    return plan_transfer(case, outlook(viable), Rules(**rules))
+    chances = outlook(viable)._replace(receptive=np.full((1, len(viable)), 0.78))
+    return next(plan_transfers([case], Draws(*chances), Rules(**rules)))
 
 
 @pytest.mark.parametrize(
@@ -56,21 +57,21 @@ def test_the_limit_alone_picks_the_best_that_passes(limit, chosen):
 
 def test_the_same_pair_is_under_the_limit_per_transfer_and_over_it_per_pregnancy():
     pair = plan([TOP_PLUS, TOP_PLUS]).best_two
-    assert (pair.twins.value, pair.twins_per_pregnancy.value) == pytest.approx((0.119, 0.242), abs=0.0005)
+    assert (pair.twins, pair.twins_per_pregnancy) == pytest.approx((0.119, 0.242), abs=0.0005)
     assert pair.objection is Objection.OVER_LIMIT
 
 
 def test_a_poor_embryo_is_not_added_to_slip_under_the_limit():
     made = plan([TOP_PLUS, NON_TOP])
     assert made.best_two.objection is Objection.LITTLE_GAIN
-    assert made.recommended.embryos == (0,)
+    assert (made.recommended.embryos, made.reason) == ((0,), Reason.LITTLE_GAIN)
 
 
 def test_the_limit_is_held_against_the_top_of_the_range():
     # Twins per pregnancy are e / (2 - e): 14.3% at the best estimate, and 17.6% at the 90th percentile.
     viable = np.r_[0.25, np.linspace(0.1875, 0.3125, 400)][:, None].repeat(2, axis=1)
-    uncertain = Outlook(np.full(401, 0.78), viable, np.zeros(2), viable, viable)
+    uncertain = Draws(np.full((401, 2), 0.78), viable, np.zeros(2), viable, viable)
     case = Case(from_row({"age": 40}), [Candidate(egg_age=40)] * 2)
-    pair = plan_transfer(case, uncertain, Rules()).best_two
-    assert (pair.twins_per_pregnancy.value, pair.twins_per_pregnancy.high) == pytest.approx((0.143, 0.176), abs=0.001)
+    pair = next(plan_transfers([case], uncertain, Rules())).best_two
+    assert (pair.twins_per_pregnancy, pair.held_against_limit) == pytest.approx((0.143, 0.176), abs=0.001)
     assert pair.objection is Objection.OVER_LIMIT

@@ -6,7 +6,7 @@ from django.core.management import CommandParser
 from apps.clinic.models import Policy
 from apps.imports.management.options import add_file_arguments, mapping_given
 from apps.imports.mapping.sheet import not_read, read_sheet
-from apps.imports.predicting import answerers, predict
+from apps.imports.predicting import answerers, json_line, predict
 from apps.imports.predicting_visits import predict_from_visits
 from ivfclinic.plumbing.collector import collector_paused
 from ivfclinic.plumbing.commands import ClinicCommand
@@ -31,4 +31,4 @@ class Command(ClinicCommand):
             self.stderr.write(f"{problem.column or 'The file'}: {problem.reason}")
         answers = predict_from_visits(asked, answerer, sheet) if answerer.reads_visits else predict(question, sheet)
         for answer in answers:
-            self.print_json(answer)
+            self.stdout.write(json_line(answer))
