@@ -1,4 +1,7 @@
-"""Every feature through page, API and command, on a simulated clinic of the size given: `everywhere 60000`."""
+"""Every feature through page, API and command, on a simulated clinic of the size given: `everywhere 60000`.
+
+`everywhere 60000 pages` leaves out the commands that the pages do not need.
+"""
 
 import json
 import sys
@@ -16,10 +19,11 @@ from django.urls import NoReverseMatch, reverse
 from django.utils import timezone
 
 from apps.clinic.models import User
-from apps.cycles.models import Measurement
+from apps.cycles.models import Dose, Measurement, Visit
 from apps.demo.advised import add_advised_transfers
+from apps.demo.morning import Morning
 from apps.demo.motion import add_cohort
-from apps.embryos.models import Transfer
+from apps.embryos.models import Embryo, Transfer
 from apps.imports.models import Import
 from apps.jobs.models import Job
 from apps.learning.models import ModelVersion
@@ -34,8 +38,8 @@ from tests.test_routes import PAGES
 from tests.tvus.files import SCAN, jpeg_dicom
 
 SEED = 2027  # used nowhere else
-TIMES, WARM_UP = 60, 10
-ADVICE = {"consultation", "dose", "plan", "handout", "stored_advice", "recording"}
+TIMES, WARM_UP = 40, 6
+FIRST_VISITS = ("patient", "cycle", "consultation", "forecast", "dose", "embryo_grid", "plan")
 HTMX = {"HX-Request": "true"}
 
 _ids = count(1)
@@ -47,20 +51,23 @@ class Call(NamedTuple):
     headers: dict = {}
 
 
-def commands(clinic, size):
+def import_and_train(clinic, size):
     history = scratch_file("history.csv", simulated_file(size, seed=SEED))
-    others = simulated_file(size, seed=SEED + 1)
-    one, many = scratch_file("one.csv", b"\n".join(others.splitlines()[:2])), scratch_file("many.csv", others)
-    show("command: import_history --dry-run", command(clinic, "import_history", history, "--dry-run"))
     show("command: import_history", command(clinic, "import_history", history))
-    show("command: export_history", command(clinic, "export_history"))
     add_cohort(None)
-    for question in ("chance", "dose", "transfer", "motion"):
+    for question in ("chance", "dose", "transfer", "forecast", "motion"):
         trained = command(clinic, "train", question, "--activate", "--json")
         show(
             f"command: train {question}", f"{trained}{'' if json.loads(trained.printed)['activated'] else ', refused'}"
         )
-    for question in ("chance", "dose", "transfer", "plan"):
+
+
+def other_commands(clinic, size):
+    others = simulated_file(size, seed=SEED + 1)
+    one, many = scratch_file("one.csv", b"\n".join(others.splitlines()[:2])), scratch_file("many.csv", others)
+    show("command: import_history --dry-run", command(clinic, "import_history", many, "--dry-run"))
+    show("command: export_history", command(clinic, "export_history"))
+    for question in ("chance", "dose", "transfer", "plan", "forecast"):
         show(f"command: predict {question}, one row", min(command(clinic, "predict", question, one) for _ in range(3)))
         show(f"command: predict {question}, as many rows as the clinic", command(clinic, "predict", question, many))
     show("command: export_motion", command(clinic, "export_motion"))
@@ -76,6 +83,7 @@ def recent_work(clinic, size, user):
     file = "\n".join(["cycle_id,age,start_date,oocytes,embryo_grades", *rows])
     command(clinic, "import_history", scratch_file("recent.csv", file.encode()))
     add_advised_transfers(size // 30, timezone.localdate(), user, user)
+    Morning(timezone.localdate()).add()
     make_own_field("vitamin_d")
 
 
@@ -136,12 +144,12 @@ def pages(timer, size, fresh):
 
     advice = {
         name: staff.api("POST", "advice", {"cycle": shown.pk, "question": name})["id"]
-        for name in ("chance", "transfer")
+        for name in ("chance", "transfer", "forecast")
     }
-    transferred = Transfer.objects.last().cycle_id
+    transferred, visit = Transfer.objects.last().cycle_id, Visit.objects.valid().last()
     arguments = {
         **dict.fromkeys(("import_report", "import_problems", "import_mapping"), (Import.objects.first().pk,)),
-        **dict.fromkeys(("outcome", "withdraw_transfer"), (transferred,)),
+        **dict.fromkeys(("outcome", "correct_transfer", "withdraw_transfer"), (transferred,)),
         "import_columns": [Import.objects.last().pk],
         "worklist": ["outcomes"],
         "indicator": ["multiple_pregnancy"],
@@ -151,6 +159,13 @@ def pages(timer, size, fresh):
         "recording_replay": [recording, Analysis.objects.last().pk],
         "model_version": [ModelVersion.objects.get(question="transfer").pk],
         "job": [Job.objects.last().pk],
+        **dict.fromkeys(("chart", "add_visit", "add_dose", "trigger"), (visit.cycle_id,)),
+        **dict.fromkeys(("edit_visit", "withdraw_visit"), (visit.pk,)),
+        **dict.fromkeys(("edit_dose", "withdraw_dose"), (Dose.objects.valid().last().pk,)),
+        "egg_freezing": [make_cycle(cycle_type="egg_freezing", oocytes=12, mature_oocytes=9).pk],
+        "warming": [make_cycle(Embryo.objects.stored().last().cycle.patient, cycle_type="frozen").pk],
+        "forecast_handout": [advice["forecast"]],
+        "review": [Transfer.objects.filter(outcome__hcg_positive=False, cycle__embryos_frozen=0).first().cycle_id],
     }
     by_path = {
         "cycles": shown.pk,
@@ -161,23 +176,28 @@ def pages(timer, size, fresh):
     for name in ("clinic_results", "indicators", "retraining"):
         timer.once(f"page: {name}, the first visit ever", Call(reverse(name)))
         timer.once(f"page: {name}, its counts catching up behind it", Call(reverse(name), None, HTMX))
+    timer.once("page: today, the first of the day", Call("/"))
+    timer("page: today, after a change to one cycle", lambda: next(fresh) and "/")
+
+    def first_visit(name):
+        new = next(fresh)
+        return reverse(name, args=[new.patient_id if name == "patient" else new.pk])
+
+    not_opened = []
     for route in PAGES:
-        pattern = str(route.pattern)
+        name, pattern = route.name, str(route.pattern)
         try:
-            path = reverse(
-                route.name, args=arguments.get(route.name, [by_path.get(pattern.split("/")[0], 1)] * ("<" in pattern))
-            )
+            path = reverse(name, args=arguments.get(name, [by_path.get(pattern.split("/")[0], 1)] * ("<" in pattern)))
         except NoReverseMatch:
-            continue
-        if route.name in ("consultation", "dose", "plan"):
-            timer(
-                f"advice page: {route.name}, first visits", lambda name=route.name: reverse(name, args=[next(fresh).pk])
-            )
-        elif staff.get(path, allow_redirects=False).status_code == 200:
+            path = ""
+        if name in FIRST_VISITS:
+            timer(f"page: {name}, first visits", lambda name=name: first_visit(name))
+        elif path and (status := staff.get(path, allow_redirects=False).status_code) == 200:
             slow = seconds(lambda path=path: staff.get(path)) > 0.5
-            timer(
-                f"{'advice ' * (route.name in ADVICE)}page: {route.name}", lambda path=path: path, 3 if slow else TIMES
-            )
+            timer(f"page: {name}", lambda path=path: path, 3 if slow else TIMES)
+        elif not path or status != 405:
+            not_opened.append(name)
+    show("Did not open as a page in this clinic:", " ".join(not_opened))
 
 
 def forms(timer, fresh):
@@ -234,10 +254,12 @@ def memory(clinic, when):
     )
 
 
-def main(size):
+def main(size, only=""):
     setup_test_environment()  # so that a page gives its form
     clinic = new_clinic()
-    commands(clinic, size)
+    import_and_train(clinic, size)
+    if only != "pages":
+        other_commands(clinic, size)
     recent_work(clinic, size, User.objects.create(username="simulated"))
     with clinic.serving():
         (staff,) = hire(clinic, "benchmark")
@@ -251,4 +273,4 @@ def main(size):
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 6000)
+    main(int(sys.argv[1]) if sys.argv[1:] else 6000, *sys.argv[2:])

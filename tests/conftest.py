@@ -13,6 +13,7 @@ from hypothesis import settings as hypothesis_settings
 from threadpoolctl import threadpool_limits
 
 from apps.clinic.models import User
+from apps.dashboard.keeping import KEPT
 from apps.jobs import worker
 from apps.jobs.models import Job
 from apps.learning.registry import QUESTIONS
@@ -96,6 +97,12 @@ def django_db_modify_db_settings():
 def no_heartbeat(monkeypatch):
     """A job that is run inside a test's transaction would wait a minute for its own heartbeat to get the database."""
     monkeypatch.setattr(worker, "HEARTBEAT_SECONDS", 3600)
+
+
+@pytest.fixture(autouse=True)
+def nothing_kept():
+    """Each test's revisions start from the same number."""
+    KEPT.clear()
 
 
 @pytest.fixture

@@ -30,6 +30,9 @@ class Role(models.TextChoices):
     ADMINISTRATOR = "administrator"
 
 
+ROLE_FIELDS = {role: f"is_{role.value}" for role in Role}
+
+
 class User(AbstractUser):
     is_clinician = models.BooleanField(
         "Clinician", default=False, help_text="Enters patients, cycles, transfers and outcomes; records decisions."
@@ -63,7 +66,7 @@ class User(AbstractUser):
 
     @property
     def roles(self) -> list[Role]:
-        return [role for role in Role if getattr(self, f"is_{role.value}")]
+        return [role for role, field in ROLE_FIELDS.items() if getattr(self, field)]
 
     @property
     def is_clinical(self) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
-from django.db.models import Max, QuerySet
+from django.db.models import QuerySet
 
 from apps.clinic.models import Revision
 from ivfclinic.plumbing import statements
@@ -26,7 +26,13 @@ def advance(patient_pks: Collection[int], number: int) -> None:
 
 def latest_revision() -> int:
     read_afresh()  # what is kept under a number must have been read after it
-    return Revision.objects.aggregate(latest=Max("number"))["latest"] or 0
+    return max((number for (number,) in _latest(None)), default=0)
+
+
+def changed_since(revision: int) -> set[int] | None:
+    """The patients whose records have been written since, or `None` if that may be anyone's."""
+    changed = set(Revision.objects.filter(number__gt=revision).values_list("patient_pk", flat=True))
+    return None if EVERYONE in changed else changed
 
 
 def revisions_of(patient_pks: Collection[int]) -> dict[int, int]:
@@ -38,3 +44,8 @@ def revisions_of(patient_pks: Collection[int]) -> dict[int, int]:
 @statements.rows
 def _numbers(patients: Keys) -> QuerySet[Revision, Any]:
     return Revision.objects.filter(patient_pk__in=patients).values_list("patient_pk", "number")
+
+
+@statements.rows
+def _latest(_: Keys) -> QuerySet[Revision, Any]:
+    return Revision.objects.order_by("-number").values_list("number")[:1]

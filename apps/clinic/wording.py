@@ -1,6 +1,7 @@
 """How numbers and values are said on pages. Every template has these filters."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 from django import template
@@ -90,11 +91,18 @@ def blank(value: Any) -> Any:
     return "blank" if value in (None, "") else value
 
 
+@register.filter
+@lru_cache(maxsize=4096)
+def address(name: str, pk: int | None = None) -> str:
+    """As `{% url %}`, which is too slow for every line of a long list."""
+    return reverse(name, args=() if pk is None else [pk])
+
+
 @register.simple_tag(takes_context=True)
-def nav_link(context: template.Context, name: str, text: str, *arguments: int, within: object = None) -> str:
-    address = reverse(name, args=arguments)
-    current = "page" if within or address == context["request"].path else "false"
-    return format_html('<a href="{}" aria-current="{}">{}</a>', address, current, text)
+def nav_link(context: template.Context, name: str, text: str, pk: int | None = None, *, within: object = None) -> str:
+    target = address(name, pk)
+    current = "page" if within or target == context["request"].path else "false"
+    return format_html('<a href="{}" aria-current="{}">{}</a>', target, current, text)
 
 
 @register.simple_tag

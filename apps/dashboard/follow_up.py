@@ -7,6 +7,7 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from apps.clinic.sources import Source
 from apps.cycles.history import Patients, belonging_to
+from apps.dashboard.keeping import kept_for_the_day
 from apps.dashboard.open_cycles import followed
 from apps.embryos.models import Outcome, Transfer
 from ivf.record.as_of import START_TO_TRANSFER
@@ -28,6 +29,7 @@ BIRTH = Step("Birth", ("live_births", "delivery_date"), timedelta(weeks=38), tim
 
 LOOKUPS = (
     "pk",
+    "transfer__cycle__patient",
     "transfer__source",
     "transfer__date",
     "transfer__cycle__start_date",
@@ -40,6 +42,7 @@ LOOKUPS = (
 
 class Due(NamedTuple):
     outcome_pk: int
+    patient_pk: int
     step: Step
     on: date | None  # none for a transfer with no date, in a cycle with none
     is_overdue: bool
@@ -70,8 +73,12 @@ def _followed_up(patients: Keys) -> QuerySet[Outcome, Any]:
 
 def outcomes_due(today: date) -> list[Due]:
     """Of the cycles that the clinic follows: the due before the overdue, and the newest first."""
-    due = [each for each in steps_to_come(today) if (each.on or today) <= today]
-    return sorted(due, key=lambda each: (each.is_overdue, today - (each.on or date.min), each.outcome_pk))
+    return sorted(_due(today), key=lambda each: (each.is_overdue, today - (each.on or date.min), each.outcome_pk))
+
+
+@kept_for_the_day
+def _due(today: date, patients: Patients) -> list[Due]:
+    return [each for each in steps_to_come(today, patients) if (each.on or today) <= today]
 
 
 def unknown_in_the_history() -> QuerySet[Outcome]:
@@ -80,13 +87,19 @@ def unknown_in_the_history() -> QuerySet[Outcome]:
     return pending().filter(transfer__cycle__is_history=True).order_by(newest, "pk")
 
 
-def history_has_gaps() -> bool:
-    return any(_one_unknown(None))
+class Gap(NamedTuple):
+    patient_pk: int
+
+
+@kept_for_the_day
+def gaps_in_the_history(today: date, patients: Patients) -> list[Gap]:
+    return list(map(Gap._make, _with_gaps(patients)))
 
 
 @statements.rows
-def _one_unknown(_: Keys) -> QuerySet[Outcome, Any]:
-    return unknown_in_the_history().order_by().values_list("pk")[:1]
+def _with_gaps(patients: Keys) -> QuerySet[Outcome, Any]:
+    hers = unknown_in_the_history().filter(belonging_to(patients, "transfer__cycle__patient"))
+    return hers.order_by().values_list("transfer__cycle__patient")
 
 
 def due_for(outcome_pk: int, today: date) -> Due | None:
@@ -99,7 +112,9 @@ def steps_of(outcomes: QuerySet[Outcome], today: date) -> list[Due]:
     return [_next_step(today, *row) for row in outcomes.values_list(*LOOKUPS)]
 
 
-def _next_step(today: date, pk: int, source: str, transferred: date | None, start: date | None, *known: Any) -> Due:
+def _next_step(
+    today: date, pk: int, patient: int, source: str, transferred: date | None, start: date | None, *known: Any
+) -> Due:
     transferred = transferred or (start and start + START_TO_TRANSFER)
     is_positive, sacs, heartbeats, ongoing = known
     # Few histories have the scan at 11 weeks, and once the birth is due it no longer matters.
@@ -109,4 +124,4 @@ def _next_step(today: date, pk: int, source: str, transferred: date | None, star
     else:
         step = ONGOING if heartbeats else SCAN if is_positive or sacs else TEST
     on = transferred + step.due_after if transferred else None
-    return Due(pk, step, on, on is None or today > on + step.grace)
+    return Due(pk, patient, step, on, on is None or today > on + step.grace)

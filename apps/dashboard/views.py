@@ -1,10 +1,10 @@
 from collections.abc import Iterable, Sequence
-from datetime import timedelta
+from datetime import date, datetime, time, timedelta
 from typing import Any, NamedTuple
 
 from django.contrib import messages
 from django.core.paginator import Page, Paginator
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
@@ -13,13 +13,15 @@ from django.views.decorators.http import require_POST
 from apps.clinic import audit
 from apps.clinic.access import CLINICAL, SIGNED_IN, Request, allow
 from apps.cycles.models import Cycle
-from apps.dashboard.follow_up import Due, due_for, history_has_gaps, outcomes_due, steps_of, unknown_in_the_history
+from apps.dashboard.follow_up import Due, due_for, gaps_in_the_history, outcomes_due, steps_of, unknown_in_the_history
 from apps.dashboard.forms import StepForm
 from apps.dashboard.tasks import TITLES, Heading, headings_for
 from apps.dashboard.worklist import Line, worklist
 from apps.embryos.actions import record_outcome
 from apps.embryos.models import Outcome
 from apps.jobs.models import Job
+from ivfclinic.plumbing import statements
+from ivfclinic.plumbing.statements import Keys
 
 ON_TODAY, OUTCOMES_ON_TODAY, ON_A_PAGE = 12, 5, 25
 JOBS_SHOWN_FOR = timedelta(weeks=2)
@@ -45,14 +47,22 @@ class OutcomeRow(NamedTuple):
 def today(request: Request) -> HttpResponse:
     user = request.user
     context = _clinical(request) if user.is_clinical else {}
-    jobs = Job.objects.filter(created_at__gte=timezone.now() - JOBS_SHOWN_FOR).select_related("by").order_by("-pk")
     if user.is_administrator:
         context["has_cycles"] = Cycle.objects.valid().exists()
-    else:
-        jobs = jobs.filter(Q(state=Job.State.FAILED) | ~Q(result_url=""), by=user)
-    context["failed"] = jobs.filter(state=Job.State.FAILED)[:ON_TODAY]
-    context["jobs"] = jobs.exclude(state=Job.State.FAILED)[:ON_TODAY]
-    return render(request, "dashboard/today.html", {"day": timezone.localdate(), **context})
+    day = timezone.localdate()
+    for name, has_failed in (("failed", True), ("jobs", False)):
+        context[name] = _recent_jobs(None if user.is_administrator else [user.pk], day, has_failed)
+        statements.follow(context[name], "by")
+    return render(request, "dashboard/today.html", {"day": day, **context})
+
+
+@statements.records
+def _recent_jobs(users: Keys, today: date, has_failed: bool) -> QuerySet[Job]:
+    since = timezone.make_aware(datetime.combine(today - JOBS_SHOWN_FOR, time.min))
+    jobs, failed = Job.objects.filter(created_at__gte=since), Q(state=Job.State.FAILED)
+    if users is not None:
+        jobs = jobs.filter(failed | ~Q(result_url=""), by__in=users)
+    return jobs.filter(failed if has_failed else ~failed).order_by("-pk")[:ON_TODAY]
 
 
 def _clinical(request: Request) -> dict[str, Any]:
@@ -76,7 +86,7 @@ def _clinical(request: Request) -> dict[str, Any]:
         "outcomes": outcomes,
         "outcomes_due": len(due),
         "overdue": sum(each.is_overdue for each in due),
-        "history_has_gaps": history_has_gaps(),
+        "history_has_gaps": bool(gaps_in_the_history(day)),
     }
 
 
@@ -129,7 +139,8 @@ def _audit(request: Request, patients: Iterable[int]) -> None:
 
 
 def _outcome_rows(steps: Sequence[Due]) -> list[OutcomeRow]:
-    outcomes = OUTCOMES.in_bulk([due.outcome_pk for due in steps])
+    outcomes = {each.pk: each for each in statements.with_keys([due.outcome_pk for due in steps], Outcome)}
+    statements.follow(outcomes.values(), "transfer", "cycle", "patient")
     return [_outcome_row(outcomes[due.outcome_pk], due) for due in steps]
 
 

@@ -1,7 +1,7 @@
 """The work of all open cycles, under Today's headings."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator
 from datetime import date
 from typing import NamedTuple
 
@@ -9,15 +9,13 @@ from django.utils import timezone
 
 from apps.clinic.models import Policy
 from apps.cycles.history import Patients
+from apps.dashboard.keeping import kept_for_the_day
 from apps.dashboard.next_steps import Morning, next_steps, of_a_distant_cycle
 from apps.dashboard.open_cycles import Entry, entries, read
 from apps.dashboard.tasks import Heading, Task
 from apps.dashboard.week import Day, Prospect, prospect, week_ahead
-from apps.learning.staleness import revisions_around
 from apps.stimulation.answers import yield_models
 from ivf.record.stage import Position
-
-FEW_CYCLES = 60  # worked out afresh for each page
 
 
 class Line(NamedTuple):
@@ -36,51 +34,47 @@ class Worklist(NamedTuple):
 class Work(NamedTuple):
     """Of one cycle."""
 
-    steps: list[Task]
-    position: Position | None = None
+    entry: Entry
+    lines: list[Line]
     prospect: Prospect = Prospect()
 
-
-# By cycle, day and the revision of her records. It is in this process's memory alone, since it is about patients.
-_kept: dict[tuple[Entry, date, int], Work] = {}
+    @property
+    def patient_pk(self) -> int:
+        return self.entry.patient_pk
 
 
 def worklist(today: date, patients: Patients = None) -> Worklist:
-    listed = entries(today, patients)
-    current = [entry for entry in listed if entry.is_current]
-    found = _work_out(current, today) if len(current) <= FEW_CYCLES else _work_out_what_changed(current, today)
-
+    work = sorted(_everyones(today) if patients is None else _work_out(today, patients), key=lambda each: each.entry.pk)
     lines = defaultdict(list)
-    for entry in listed:
-        work = found.get(entry) or Work(of_a_distant_cycle(entry, today))
-        has_danger = any(step.is_danger for step in work.steps)
-        for step in work.steps:
-            is_late = step.heading is not Heading.WAITING and (step.due or today) < today
-            lines[step.heading].append(Line(entry, step, work.position, is_late, has_danger))
-    for each in lines.values():
+    for each in work:
+        for line in each.lines:
+            lines[line.task.heading].append(line)
+    for listed in lines.values():
         # What is due today comes before what is late, which would otherwise crowd it out.
-        each.sort(key=lambda line: (abs((line.task.due or today) - today), not line.task.due, line.task.rank))
-    return Worklist(lines, week_ahead([(entry, found[entry].prospect) for entry in current if entry in found], today))
+        listed.sort(key=lambda line: (abs((line.task.due or today) - today), not line.task.due, line.task.rank))
+    return Worklist(lines, week_ahead([(each.entry, each.prospect) for each in work], today))
 
 
-def _work_out(current: Sequence[Entry], today: date) -> dict[Entry, Work]:
-    if not current:
-        return {}
+def _work_out(today: date, patients: Patients) -> Iterator[Work]:
+    if not (listed := entries(today, patients)):
+        return
     policy = Policy.current()
-    cycles = read(current, policy, today)
-    morning = Morning(today, policy.thresholds, timezone.get_current_timezone(), yield_models())
-    return {
-        entry: Work(next_steps(entry, cycle, morning), cycle.position, prospect(cycle, morning))
-        for entry in current
-        if (cycle := cycles.get(entry.pk))
-    }
+    cycles = read([entry for entry in listed if entry.is_current], policy, today)
+    morning = Morning(today, policy.thresholds, timezone.get_current_timezone(), yield_models() if cycles else None)
+    for entry in listed:
+        if cycle := cycles.get(entry.pk):
+            lines = _lines(entry, next_steps(entry, cycle, morning), cycle.position, today)
+            yield Work(entry, lines, prospect(cycle, morning))
+        else:
+            yield Work(entry, _lines(entry, of_a_distant_cycle(entry, today), None, today))
 
 
-def _work_out_what_changed(current: Sequence[Entry], today: date) -> dict[Entry, Work]:
-    global _kept
-    revisions, kept = revisions_around({entry.patient_pk for entry in current}), _kept
-    keys = {entry: (entry, today, revisions[entry.patient_pk]) for entry in current}
-    found = {entry: kept[key] for entry, key in keys.items() if key in kept}
-    found |= _work_out([entry for entry in current if entry not in found], today)
-    _kept = {keys[entry]: work for entry, work in found.items()}
-    return found
+_everyones = kept_for_the_day(_work_out)
+
+
+def _lines(entry: Entry, steps: list[Task], position: Position | None, today: date) -> list[Line]:
+    has_danger = any(step.is_danger for step in steps)
+    return [
+        Line(entry, step, position, step.heading is not Heading.WAITING and (step.due or today) < today, has_danger)
+        for step in steps
+    ]

@@ -44,7 +44,7 @@ def in_full(embryos: Iterable[Embryo]) -> list[Embryo]:
         return []
     statements.follow(by_pk.values(), "cycle")
     placements = {placement.embryo_id: placement for placement in _placements(by_pk)}
-    statements.follow(statements.follow(placements.values(), "transfer"), "cycle")
+    statements.follow(placements.values(), "transfer", "cycle")
     seen, warmed = defaultdict(list), defaultdict(list)
     for observation in _observations(by_pk):
         observation.embryo = by_pk[observation.embryo_id]

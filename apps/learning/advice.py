@@ -37,15 +37,14 @@ def treatments_around(cycle: Cycle) -> dict[int, Treatment]:
 
 @once_a_page
 def _treatments_around(patient: int) -> dict[int, Treatment]:
-    patients = {patient, *(giver for _, giver in givers_of([patient]))}
+    patients = {patient, *(giver for (giver,) in _givers([patient]))}
     return {treatment.cycle_pk: treatment for treatment in complete(history(patients).values())}
 
 
 @statements.rows
-def givers_of(patients: Keys) -> QuerySet[Cycle, Any]:
-    """Pairs of a patient and one from whose retrieval she has had eggs or embryos, who may be herself."""
+def _givers(patients: Keys) -> QuerySet[Cycle, Any]:
     receiving = Cycle.objects.filter(patient__in=patients, source_cycle__isnull=False)
-    return receiving.values_list("patient", "source_cycle__patient")
+    return receiving.values_list("source_cycle__patient")
 
 
 def alerts_now(treatment: Treatment, policy: Policy) -> tuple[Alert, ...]:

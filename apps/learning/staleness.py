@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 
 from django.core.cache import cache
 from django.db.models import Q, QuerySet
+from django.utils import timezone
 
 from apps.clinic.models import Policy
 from apps.clinic.revisions import revisions_of
-from apps.learning.advice import givers_of, situation_of
+from apps.cycles.models import Cycle
+from apps.learning.advice import situation_of
 from apps.learning.advisers import ADVISERS, Fact, Result
 from apps.learning.models import Advice, Decision
 from apps.learning.serving import active_version
@@ -71,12 +73,13 @@ def changes_since(
 def stale_among(decisions: Sequence[Decision], list_name: str) -> set[int]:
     """The keys of those that no longer stand. Each is checked again only once records that bear on it have changed.
 
-    The verdicts are kept together under `list_name`. Select each decision with its advice's cycle.
+    The verdicts are kept together under `list_name`, for the day. Select each decision with its advice's cycle.
     """
     if not decisions:
         return set()
     revisions = revisions_around({decision.advice.cycle.patient_id for decision in decisions})
-    kept: dict[int, tuple[int, bool]] = cache.get(f"stale-{list_name}", {})
+    name = f"stale-{list_name}-{timezone.localdate()}"
+    kept: dict[int, tuple[int, bool]] = cache.get(name, {})
     verdicts = {}
     for decision in decisions:
         revision = revisions[decision.advice.cycle.patient_id]
@@ -84,24 +87,32 @@ def stale_among(decisions: Sequence[Decision], list_name: str) -> set[int]:
         if checked_at != revision:
             is_stale = bool(changes_since(decision.advice, decision))
         verdicts[decision.pk] = revision, is_stale
-    if verdicts != kept:
-        cache.set(f"stale-{list_name}", verdicts, KEPT_SECONDS)
+    if not verdicts.items() <= kept.items():
+        cache.set(name, kept | verdicts, KEPT_SECONDS)
     return {pk for pk, (_, is_stale) in verdicts.items() if is_stale}
 
 
 def revisions_around(patients: set[int]) -> dict[int, int]:
     """For each, the latest among her own and those of her donor, partner or carrier."""
-    others = defaultdict(set)
-    for one, other in [*_ever_linked(patients), *givers_of(patients)]:
-        others[one].add(other)
-        others[other].add(one)
+    others = bearing_on(patients)
     revisions = revisions_of(patients.union(others))
     return {patient: max(revisions[each] for each in {patient, *others[patient]}) for patient in patients}
 
 
+def bearing_on(patients: set[int]) -> defaultdict[int, set[int]]:
+    """For each, those who have ever been linked to her, or have given or had eggs or embryos."""
+    others = defaultdict(set)
+    for one, other in _pairs(patients):
+        others[one].add(other)
+        others[other].add(one)
+    return others
+
+
 @statements.rows
-def _ever_linked(patients: Keys) -> QuerySet[Link, Any]:
-    return Link.objects.filter(Q(patient__in=patients) | Q(other__in=patients)).values_list("patient", "other")
+def _pairs(patients: Keys) -> QuerySet[Link, Any]:
+    links = Link.objects.filter(Q(patient__in=patients) | Q(other__in=patients)).values_list("patient", "other")
+    sourced = Cycle.objects.filter(source_cycle__isnull=False).values_list("patient", "source_cycle__patient")
+    return links.union(sourced.filter(patient__in=patients), sourced.filter(source_cycle__patient__in=patients))
 
 
 def _differences(then: Iterable[Fact], now: Iterable[Fact]) -> list[tuple[str, bool]]:

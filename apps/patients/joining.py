@@ -2,13 +2,15 @@
 
 from itertools import groupby
 
-from django.db.models import F, Q
+from django.db.models import F, Q, QuerySet
 
 from apps.clinic import audit, records
 from apps.clinic.models import Record, User
 from apps.patients.actions import require_in_use
 from apps.patients.models import Link, Patient, folded
 from ivf.errors import Refused
+from ivfclinic.plumbing import statements
+from ivfclinic.plumbing.statements import Keys
 from ivfclinic.plumbing.turns import clinical_write
 
 JOINED = "Joined with her other record"
@@ -16,10 +18,14 @@ JOINED = "Joined with her other record"
 
 def shared_ids() -> list[list[Patient]]:
     """The records of each ID that has more than one."""
-    valid = Patient.objects.valid()
-    sharing = valid.filter(id_key__in=valid.filter(shares_id=True).values("id_key")).order_by("id_key", "pk")
-    groups = (list(group) for _, group in groupby(sharing, lambda patient: patient.id_key))
+    groups = (list(group) for _, group in groupby(_sharing(None), lambda patient: patient.id_key))
     return [group for group in groups if len(group) > 1]
+
+
+@statements.records
+def _sharing(_: Keys) -> QuerySet[Patient]:
+    valid = Patient.objects.valid()
+    return valid.filter(id_key__in=valid.filter(shares_id=True).values("id_key")).order_by("id_key", "pk")
 
 
 @clinical_write()

@@ -48,15 +48,16 @@ def records(query: Callable[Concatenate[Keys, P], QuerySet[M]]) -> Callable[Conc
     return read
 
 
-def follow(instances: Collection[Model], relation: str) -> list[Any]:
-    """In place of `select_related`: fills in one foreign key of these instances, and gives those that it leads to."""
-    if not (keys := {getattr(each, f"{relation}_id") for each in instances} - {None}):
-        return []
-    model = next(iter(instances))._meta.get_field(relation).related_model
-    found = {each.pk: each for each in with_keys(keys, model)}
-    for each in instances:
-        setattr(each, relation, found.get(getattr(each, f"{relation}_id")))
-    return list(found.values())
+def follow(instances: Collection[Model], *path: str) -> None:
+    """In place of `select_related`: fills in the foreign keys along a path that starts at these instances."""
+    for relation in path:
+        if not (keys := {getattr(each, f"{relation}_id") for each in instances} - {None}):
+            return
+        model = next(iter(instances))._meta.get_field(relation).related_model
+        found = {each.pk: each for each in with_keys(keys, model)}
+        for each in instances:
+            setattr(each, relation, found.get(getattr(each, f"{relation}_id")))
+        instances = found.values()
 
 
 @records

@@ -6,19 +6,25 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import resolve, reverse
 from django.utils import timezone
 
+from apps.clinic import records
 from apps.clinic.models import AuditEvent
 from apps.clinic.policy import revise_policy
 from apps.cycles.actions import save_cycle
+from apps.cycles.models import Cycle
 from apps.dashboard import tasks
-from apps.dashboard.follow_up import outcomes_due
+from apps.dashboard.follow_up import gaps_in_the_history, outcomes_due
+from apps.dashboard.keeping import KEPT
 from apps.dashboard.worklist import worklist
 from apps.demo.morning import Morning, keep_the_morning_live
 from apps.embryos.actions import record_outcome, record_transfer
 from apps.embryos.models import Outcome
 from apps.jobs.models import Job
-from apps.patients.actions import link_patients
+from apps.patients.actions import link_patients, update_patient
+from apps.patients.joining import join_patients
+from apps.patients.models import Patient
 from apps.planning.actions import decide
 from apps.planning.advice import PLAN, advise
+from apps.privacy.erasing import erase_patient
 from tests.building import days_ago, make_cycle, make_embryos, make_patient
 
 HTMX = {"HX-Request": "true"}
@@ -114,15 +120,42 @@ def test_a_trigger_becomes_a_retrieval_36_hours_later_and_a_transfer_five_days_a
     assert [(at, is_set) for at, day in enumerate(week) for _, is_set in day.transfers] == [(7, False)]
 
 
-def test_a_busy_clinics_kept_work_follows_each_change_and_the_day(db, monkeypatch):
-    monkeypatch.setattr("apps.dashboard.worklist.FEW_CYCLES", 0)
-    monkeypatch.setattr("apps.dashboard.worklist._kept", {})
+def test_the_kept_work_follows_each_change_and_the_day(db):
     cycle = cycle_of("her", trigger_date=days_ago(2), trigger_follicles=15)
     assert (list(listed(days_ago(1))), list(listed())) == (["waiting"], ["retrievals"])
     save_cycle(cycle, {"oocytes": 15}, by=None)
     assert list(listed()) == ["waiting"]
     revise_policy({"ohss_oocytes": 12}, reason="Stricter", version=0, by=None)
     assert "alerts" in listed()
+
+
+def test_after_each_kind_of_write_what_is_kept_is_what_a_new_process_would_find(db, import_file):
+    def morning():
+        return worklist(days_ago(0)), outcomes_due(days_ago(0)), bool(gaps_in_the_history(days_ago(0)))
+
+    donor, recipient = cycle_of("donor"), cycle_of("recipient", egg_source="donor", egg_age=25)
+    [embryo], outcome = make_embryos(donor, "4AA"), transferred(15)
+    her_other_record = Patient.objects.create(
+        clinic_id=outcome.transfer.cycle.patient.clinic_id.lower(), shares_id=True
+    )
+    writes = [
+        lambda: link_patients(recipient.patient, donor.patient, "donor", by=None),
+        lambda: make_embryos(donor, "4BB", pgt="pending", storage="frozen"),
+        lambda: update_patient(donor.patient, {"name": "Dora"}, version=1, by=None),
+        lambda: record_transfer(recipient, [embryo.pk], on=days_ago(0), by=None),
+        lambda: join_patients(her_other_record, outcome.transfer.cycle.patient, by=None),
+        lambda: record_outcome(Outcome.objects.get(pk=outcome.pk), {"hcg_positive": False}, version=2, by=None),
+        lambda: import_file(f"cycle_id,start_date,age\nNEW,{days_ago(3)},30\n"),
+        lambda: import_file("cycle_id,start_date,age,embryos_transferred\nOLD,2020-01-01,30,1\n"),
+        lambda: records.withdraw(Cycle.objects.get(clinic_id="NEW"), "Wrong", version=1, by=None),
+        lambda: erase_patient(donor.patient.clinic_id, reason="She asked", by=None),
+    ]
+    for write in writes:
+        before = morning()
+        write()
+        kept = morning()
+        KEPT.clear()
+        assert kept == morning() != before
 
 
 def test_a_task_leads_to_a_page_that_its_roles_may_open_and_others_are_told_whose_it_is(signed_in, embryologist, nurse):
@@ -146,6 +179,7 @@ def test_a_full_morning_stays_live_and_twice_as_many_women_take_no_more_queries(
 
     def queries():
         client.get(reverse("today"))
+        KEPT.clear()
         with CaptureQueriesContext(connection) as made:
             client.get(reverse("today"))
         return len(made)
@@ -215,7 +249,8 @@ def test_a_long_list_has_pages_and_today_has_no_query_for_each_row(
     import_file("age,start_date,embryos_transferred\n" + f"33,{days_ago(50)},1\n" * 60)
     client = signed_in(clinician)
     client.get(reverse("today"))
-    with django_assert_max_num_queries(14):
+    KEPT.clear()
+    with django_assert_max_num_queries(17):
         assert "See all 60" in client.get(reverse("today")).text
     assert len(client.get(reverse("worklist", args=["outcomes"]), {"page": 3}).context["outcomes"]) == 10
 

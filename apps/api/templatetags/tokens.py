@@ -1,8 +1,11 @@
 from django import template
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from apps.api.models import RENEW_WITHIN, Token
 from apps.clinic.models import User
+from ivfclinic.plumbing import statements
+from ivfclinic.plumbing.statements import Keys
 
 register = template.Library()
 
@@ -17,5 +20,11 @@ def expiring_tokens() -> dict[str, object]:
 @register.inclusion_tag("api/_acting.html")
 def tokens_acting_as(user: User) -> dict[str, object]:
     """So that nobody writes in her name without her knowing."""
-    hers = Token.objects.filter(user=user, revoked_at=None).exclude(issued_by=user).select_related("issued_by")
-    return {"tokens": [token for token in hers if not token.has_expired]}
+    hers = [token for token in _issued_by_others([user.pk]) if not token.has_expired]
+    statements.follow(hers, "issued_by")
+    return {"tokens": hers}
+
+
+@statements.records
+def _issued_by_others(user: Keys) -> QuerySet[Token]:
+    return Token.objects.filter(user__in=user, revoked_at=None).exclude(issued_by__in=user)
