@@ -96,7 +96,7 @@ def read_cycles(patients: Patients, drafts: Sequence[Row] = ()) -> Cycles:
 
     @cache
     def spans(patient: int) -> list[Span]:
-        return [span_of(row, stimulation.first_day(doses.get(row["cycle_pk"], ()))) for row in dated[patient]]
+        return [span_of(row, stimulation.first_dose_on(doses.get(row["cycle_pk"], ()))) for row in dated[patient]]
 
     results = _place_results(rows, patients, spans)
     for (pk, name), result in results.items():

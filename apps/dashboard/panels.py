@@ -11,9 +11,11 @@ from apps.learning.advice import alerts_now, treatments_around
 from apps.patients.models import Patient
 from apps.patients.panels import ON_EVERY_PAGE
 from ivf.record.alert_kinds import Alert, Code
-from ivf.record.as_of import complete, current_cycle
+from ivf.record.as_of import complete, recent_or_next
 from ivf.record.stage import Position, Stage, position, under_way
 from ivf.record.treatment import Treatment
+
+BEFORE_THE_EGGS = (Stage.STIMULATING, Stage.TRIGGERED)
 
 
 class Banner(NamedTuple):
@@ -26,17 +28,17 @@ class Banner(NamedTuple):
 
 def banner(patient: Patient, cycle: Cycle | None) -> Banner:
     today, policy = timezone.localdate(), Policy.current()
-    if cycle:
-        treatment = alerted = treatments_around(cycle).get(cycle.pk)
-    else:
-        rows = history([patient.pk]).values()
-        treatment = under_way(complete(rows), today)
-        alerted = current_cycle(rows or [{"twins_unsafe": patient.twins_unsafe}], today)
-        if treatment and treatment.start_date is None and len(rows) == 1:  # an enquiry
-            alerted = treatment
-    reached, alerts = position(treatment, today) if treatment else None, alerts_now(alerted, policy) if alerted else ()
-    if reached and reached.stage is Stage.PREGNANT and alerted and alerted.has_open_pregnancy:
-        alerts = tuple(alert for alert in alerts if alert.code is not Code.PREGNANT)  # the stage says it, calmly
+    rows = [] if cycle else list(history([patient.pk]).values())
+    treatment = treatments_around(cycle).get(cycle.pk) if cycle else under_way(complete(rows), today)
+    reached = position(treatment, today) if treatment else None
+
+    alerted = [] if cycle else [recent_or_next(rows or [{"twins_unsafe": patient.twins_unsafe}], today)]
+    if treatment and reached and (cycle or reached.stage in BEFORE_THE_EGGS or treatment.start_date is None):
+        alerted.append(treatment)
+    by_code = {alert.code: alert for each in alerted for alert in alerts_now(each, policy)}
+    if reached and reached.stage is Stage.PREGNANT and any(each.has_open_pregnancy for each in alerted):
+        by_code.pop(Code.PREGNANT, None)  # the stage says it, calmly
+    alerts = tuple(by_code[code] for code in Code if code in by_code)
     age = int(age_on(today, patient.date_of_birth)) if patient.date_of_birth else None
     return Banner(age, treatment, reached, alerts, policy.shows_research)
 

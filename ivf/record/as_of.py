@@ -61,8 +61,11 @@ def as_of_day(day: date, treatment: Treatment) -> Treatment:
     return cut
 
 
-def current_cycle(rows: Iterable[Row], today: date) -> Treatment:
-    """Of one patient's cycles, the one that is under way or planned. Without one, a cycle that starts today."""
+def recent_or_next(rows: Iterable[Row], today: date) -> Treatment:
+    """For one patient's alerts, which outlast a cycle: her latest of the last three months, even if it has ended.
+
+    Without one, it is the next that is planned, or else one that would start today.
+    """
     recorded = sorted((from_row(with_implied(row)) for row in rows), key=first_day)
     cycles = _in_context(recorded)
     if recent := [each for each in cycles if not each.is_due(SCAN_DUE, today)]:

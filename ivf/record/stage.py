@@ -5,11 +5,11 @@ from datetime import date, timedelta
 from enum import StrEnum
 from typing import NamedTuple
 
-from ivf.record.as_of import first_day as first_day_of_cycle
+from ivf.record.as_of import first_day
 from ivf.record.dish import BLASTOCYST_DAY
 from ivf.record.earlier import LONGEST_PREGNANCY
 from ivf.record.sections import Regimen, Trigger
-from ivf.record.stimulation import TRIGGER_TO_RETRIEVAL, first_day
+from ivf.record.stimulation import TRIGGER_TO_RETRIEVAL, first_dose_on
 from ivf.record.transfers import LAST_DAY_IN_CULTURE, days_pregnant
 from ivf.record.treatment import Treatment
 
@@ -85,11 +85,11 @@ def position(treatment: Treatment, today: date) -> Position:
 
 def under_way(cycles: Iterable[Treatment], today: date) -> Treatment | None:
     """Of one patient's cycles that have not ended: a pregnancy, the latest that has begun, or the next to start."""
-    stages = [(each, position(each, today).stage) for each in sorted(cycles, key=first_day_of_cycle)]
+    stages = [(each, position(each, today).stage) for each in sorted(cycles, key=first_day)]
     begun = [each for each, stage in stages if stage not in (Stage.PLANNED, Stage.ENDED)]
     pregnant = [each for each in begun if each.pregnancy and each.pregnancy.may_be_under_way(today)]
     planned = [each for each, stage in stages if stage is Stage.PLANNED]
-    ahead = [each for each in planned if first_day_of_cycle(each) >= today]
+    ahead = [each for each in planned if first_day(each) >= today]
     return next(iter(pregnant[::-1] or begun[::-1] or ahead or planned[::-1]), None)
 
 
@@ -161,7 +161,7 @@ def _before_the_eggs(treatment: Treatment, today: date) -> Position:
     if not treatment.is_stimulated:
         return Position(Stage.PLANNED)
     has_a_dose = treatment.regimen._replace(protocol=None) != Regimen()
-    day = treatment.day_of(today) if first_day(treatment.doses) or has_a_dose or treatment.visits else None
+    day = treatment.day_of(today) if first_dose_on(treatment.doses) or has_a_dose or treatment.visits else None
     return Position(Stage.PLANNED) if day is None else Position(Stage.STIMULATING, day)
 
 

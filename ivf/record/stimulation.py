@@ -103,7 +103,7 @@ def say_doses(doses: Sequence[Dose]) -> str:
 
 def day_one(doses: Sequence[Dose], visits: Sequence[Visit], start: Start | None) -> date | None:
     """That of the first dose or, where that is not recorded, of the cycle's start."""
-    first = None if _began_before_the_doses(doses, visits, start) else first_day(doses)
+    first = None if _began_before_the_doses(doses, visits, start) else first_dose_on(doses)
     return first or (start if isinstance(start, date) else None)
 
 
@@ -114,7 +114,7 @@ def worked_out(doses: Sequence[Dose], visits: Sequence[Visit], trigger: date | N
     return {name: value for name, value in figures.items() if _is_possible(name, float(value))}
 
 
-def first_day(doses: Sequence[Dose]) -> date | None:
+def first_dose_on(doses: Sequence[Dose]) -> date | None:
     return min((dose.date for dose in doses if dose.amount), default=None)
 
 
@@ -124,14 +124,14 @@ def is_late(first_dose: date, start: Start | None) -> bool:
 
 def _began_before_the_doses(doses: Sequence[Dose], visits: Sequence[Visit], start: Start | None) -> bool:
     """Follicles that had grown by the first recorded dose show that it was not her first."""
-    if (first := first_day(doses)) is None or not is_late(first, start):
+    if (first := first_dose_on(doses)) is None or not is_late(first, start):
         return False
     return any(sum(size >= GROWN_MM for size in visit.follicles) >= 3 for visit in visits if visit.date <= first)
 
 
 def _from_doses(doses: Sequence[Dose], trigger: date | None) -> Row:
     """Micrograms have no value in IU, so a stimulation that has both has no figure in IU."""
-    if (first := first_day(doses)) is None:
+    if (first := first_dose_on(doses)) is None:
         return {}
     daily: dict[date, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     for dose in doses:

@@ -188,3 +188,16 @@ def test_an_egg_age_that_contradicts_the_cycle_stands_only_where_it_is_stored_al
     [warning] = report["warnings"]
     assert (report["unchanged"], warning["column"], "contradicts" in warning["reason"]) == (1, "egg_age", True)
     assert save_cycle(Cycle.objects.get(clinic_id="K"), {"oocytes": 4}, version=1, by=None).egg_age == 25
+
+
+@pytest.mark.parametrize(
+    "cycle",
+    [{"start_date": days_ago(100), "trigger_date": days_ago(1)}, {"oocytes": 30, "no_transfer": "deferred"}],
+    ids=["triggered long after its start", "just ended"],
+)
+def test_her_page_warns_of_a_risk_of_ohss_wherever_the_cycle_stands(cycle, signed_in, clinician):
+    her = make_cycle(trigger_follicles=25, **cycle).patient
+    make_cycle(her, cycle_type="frozen", start_date=days_ago(-60))
+    assert "Risk of OHSS" in [
+        alert.title for alert in signed_in(clinician).get(her.get_absolute_url()).context["banner"].alerts
+    ]

@@ -15,7 +15,7 @@ from apps.inbox.reading.statements import LabResult, Scan, Stage, Statement
 from apps.patients.models import Patient
 from ivf.record.baseline import BASELINE
 from ivf.record.dates import said
-from ivf.record.stimulation import first_day
+from ivf.record.stimulation import first_dose_on
 from ivf.record.transfers import NEGATIVE_HCG_IU_L, POSITIVE_HCG_IU_L
 from ivf.record.values import Reading
 
@@ -90,7 +90,7 @@ def _monitored_cycle(analyte: Analyte, day: date, patient: Patient) -> Cycle | N
         if analyte.baseline:
             return None
         raise Waits(Hold.NO_PLACE, f"She has no cycle under way on {said(day)}. It is filed once one is recorded.")
-    dosed_from = first_day([dose.event for dose in Dose.objects.valid().filter(cycle=cycle)])
+    dosed_from = first_dose_on([dose.event for dose in Dose.objects.valid().filter(cycle=cycle)])
     is_baseline = analyte.baseline and day <= (dosed_from or cycle.start_date + BASELINE)
     return None if is_baseline else cycle
 
