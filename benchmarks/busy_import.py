@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 import numpy as np
 from django.urls import reverse
@@ -21,34 +22,44 @@ THINKING_SECONDS = 1  # on average, between one user's requests
 ROWS = int(sys.argv[1]) if sys.argv[1:] else 60_000
 
 
+class Request(NamedTuple):
+    wait: float
+    start: float
+    what: str
+    succeeded: bool
+
+
 def work(staff, cycle, stop):
-    """Reads pages, which store their advice and audit events, and saves. Gives each request's time and success."""
+    """Reads pages, which store their advice and audit events, and saves."""
     draw, timed = random.Random(cycle), []
-    pages = ["/", "/health/", *(reverse(name, args=[cycle]) for name in ("cycle", "consultation", "plan"))]
+    pages = {"Today": "/", "health": "/health/"}
+    pages |= {name: reverse(name, args=[cycle]) for name in ("cycle", "consultation", "plan")}
     while not stop.wait(draw.uniform(0, 2 * THINKING_SECONDS)):
-        start = time.perf_counter()
-        if draw.random() < 0.25:
+        start, what = time.perf_counter(), "a save" if draw.random() < 0.25 else draw.choice(list(pages))
+        if what == "a save":
             answer = staff.post("/api/v1/patients/", json={"clinic_id": f"{staff.name}-{time.time_ns()}"})
         else:
-            answer = staff.get(draw.choice(pages))
-        timed.append((time.perf_counter() - start, answer.ok))
+            answer = staff.get(pages[what])
+        timed.append(Request(time.perf_counter() - start, start, what, answer.ok))
     return timed
 
 
 def meanwhile(users, title, task):
-    stop = threading.Event()
+    stop, start = threading.Event(), time.perf_counter()
     with ThreadPoolExecutor(USERS) as threads:
         working = [threads.submit(work, staff, cycle, stop) for staff, cycle in users]
         try:
             outcome = task()
         finally:
             stop.set()
-    waits, succeeded = np.array([timed for each in working for timed in each.result()]).T
+    requests = sorted((timed for each in working for timed in each.result()), reverse=True)
+    waits, failures = [each.wait for each in requests], sum(not each.succeeded for each in requests)
     show(title, outcome or "")
     show(
-        f"  {len(waits):,} requests by {USERS} users: 95th percentile, longest, failures",
-        f"{np.percentile(waits, 95):.2f} s, {waits.max():.2f} s, {int(sum(succeeded == 0))}",
+        f"  {len(waits):,} requests by {USERS} users: median, 95th percentile, longest, failures",
+        f"{np.median(waits):.2f} s, {np.percentile(waits, 95):.2f} s, {waits[0]:.2f} s, {failures}",
     )
+    print("  the longest:", "; ".join(f"{r.what} {r.wait:.1f} s, at {r.start - start:.0f} s" for r in requests[:8]))
 
 
 def main():
