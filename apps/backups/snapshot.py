@@ -21,7 +21,7 @@ from ivfclinic.plumbing.schema import require_known_migrations
 SNAPSHOT = "snapshot"
 AT_ONCE = 5000
 # These describe a running installation, or are made again by `migrate`.
-NOT_KEPT = {"auth", "contenttypes", "sessions", "clinic.LooseFile", "clinic.Revision", "jobs.Watch"}
+NOT_KEPT = {"auth", "contenttypes", "sessions", "clinic.LooseFile", "jobs.Watch"}
 
 
 def kept_models() -> list[type[Model]]:

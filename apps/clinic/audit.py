@@ -1,18 +1,29 @@
 """Writes the audit trail. Actions call this inside their own transaction: signals would miss bulk writes."""
 
-from collections.abc import Collection, Mapping
-from typing import Any
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, NamedTuple
 
 from django.db.models import Model
 
 from apps.clinic import revisions
 from apps.clinic.models import AuditEvent, User
+from ivfclinic.plumbing import bulk
 from ivfclinic.plumbing.turns import take_turn
 
 Kind = AuditEvent.Kind
 
 # These change many patients' records under one event.
 BULK_WRITES = ("history.imported", "history.undone", "patient.erased", "backup.restored")
+
+
+class Entry(NamedTuple):
+    """One patient's part in a write that changes many."""
+
+    action: str
+    subject: str
+    patient_id: int
+    before: Mapping[str, Any] = {}
+    after: Mapping[str, Any] = {}
 
 
 def subject_name(model: type[Model], pk: int) -> str:
@@ -30,7 +41,7 @@ def record(
     before: Mapping[str, Any] | None = None,
     after: Mapping[str, Any] | None = None,
 ) -> int:
-    """Returns the event's number. Those of writes are the records' revisions: unlike times, they are in true order."""
+    """Returns the event's number, which a write takes as its revision."""
     if kind == Kind.CHANGE:
         take_turn()  # its action has it already, unless that forgot: changes must commit in the order of their numbers
     event = AuditEvent.objects.create(
@@ -44,17 +55,19 @@ def record(
         after=after or {},
     )
     if action in BULK_WRITES:
-        revisions.advance(touched, event.pk)
+        revisions.advance_in_bulk(touched, event.pk)
     elif kind == Kind.CHANGE:
-        revisions.advance([patient_pk] if patient_pk else [], event.pk)
+        revisions.advance(patient_pk, event.pk)
     return event.pk
+
+
+def record_entries(entries: Iterable[Entry], *, by: User | None) -> int:
+    """For a write that changes many patients, and that advances their revisions itself. Returns the last number."""
+    rows = [entry._asdict() for entry in entries]
+    return max(bulk.insert(AuditEvent, rows, kind=Kind.CHANGE.value, by_id=by.pk if by else None), default=0)
 
 
 def differences(instance: Model, values: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """The before and after of those `values` that differ from the instance's."""
     after = {name: value for name, value in values.items() if getattr(instance, name) != value}
     return {name: getattr(instance, name) for name in after}, after
-
-
-def last_bulk_write() -> int:
-    return AuditEvent.objects.filter(action__in=BULK_WRITES).values_list("pk", flat=True).order_by("pk").last() or 0

@@ -131,6 +131,7 @@ class Revision(models.Model):
 
     patient_pk = models.BigIntegerField(unique=True)
     number = models.BigIntegerField(db_index=True)
+    edited = models.BigIntegerField(db_default=0)  # that of the last which was no part of an import
 
 
 class AuditEvent(AppendOnly):

@@ -1,20 +1,19 @@
 """Importing a history or visits file: all of it that can stand, at once, or none of it."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
-from typing import IO, Any, Protocol
+from typing import IO, Any, Protocol, cast
 
 from django.core.files import File
 from django.utils import timezone
 
 from apps.clinic import audit, files
 from apps.clinic.models import Policy, User
-from apps.imports.checking.batches import Staging
+from apps.imports.checking.batches import CycleComparison
+from apps.imports.checking.comparison import Comparison
 from apps.imports.checking.naming import name_rows
-from apps.imports.checking.reports import Report, WriteUp
-from apps.imports.checking.revision import Comparison
+from apps.imports.checking.reports import Report
 from apps.imports.checking.staging import Stage
-from apps.imports.checking.visits import StagedVisits, VisitStaging, VisitWriteUp
+from apps.imports.checking.visits import StagedVisits, VisitComparison
 from apps.imports.files.limits import require_size
 from apps.imports.mapping.document import Mapping
 from apps.imports.mapping.new_fields import add_new_fields, try_new_fields
@@ -28,11 +27,9 @@ from apps.imports.saving.journal import keys_in
 from apps.jobs.actions import Progress, enqueue, silently
 from apps.jobs.models import Job, Queue
 from ivf.errors import Refused
-from ivfclinic.plumbing import bulk
 from ivfclinic.plumbing.turns import clinical_write
 
 MOST_STAGINGS = 5
-MANY_ROWS = 2000
 
 
 class Follower(Protocol):
@@ -41,9 +38,7 @@ class Follower(Protocol):
     def prepare(self, lines: Sequence[Line]) -> None:
         """Before they are compared with the records. It may reject a line, or hold back some of its values."""
 
-    def note(self, staged: Stage) -> None: ...
-
-    def note_visits(self, staged: StagedVisits) -> None: ...
+    def note(self, staged: Stage | StagedVisits) -> None: ...
 
 
 def import_history(
@@ -56,21 +51,31 @@ def import_history(
     sheet.is_followed = follower is not None
     if sheet.mapping.of_visits:
         lines = read_visit_lines(sheet)
-        go_through = partial(_go_through_visits, lines, sheet, source, progress, follower)
     else:
         try_new_fields(sheet)
         lines = read_lines(sheet, policy.best_cleavage_grade)
         name_rows(lines, sheet.table, source)
-        go_through = partial(_go_through_cycles, lines, sheet, source, progress, follower)
     if follower:
         follower.prepare(lines)
+
+    def go_through(into: Saving | None) -> CycleComparison | VisitComparison:
+        comparison = VisitComparison(lines, sheet) if sheet.mapping.of_visits else CycleComparison(lines, sheet)
+        for staged in comparison.batches():
+            if into:
+                into.add(staged)
+            if follower:
+                follower.note(staged)
+            progress(0.2 + 0.7 * comparison.share_done, "Saving" if into else "Comparing with the records")
+        comparison.write_up(source)
+        return comparison
+
     if source.dry_run:
         go_through(None)
         unchanged = Import.objects.filter(pk=source.pk, dry_run=True)
         unchanged.update(report=source.report, counts=source.counts, changes=source.changes)
     else:
         _save(go_through, sheet, source)
-    return source.report or {}
+    return cast(Report, source.report)
 
 
 def import_visits(file: IO[bytes], source: Import, progress: Progress = silently) -> Report:
@@ -141,46 +146,13 @@ def _reopen(source: Import, **values: object) -> None:
     Import.objects.filter(pk=source.pk).update(report=None, counts={}, changes=[], **values)
 
 
-def _go_through_cycles(
-    lines: list[Line], sheet: Sheet, source: Import, progress: Progress, follower: Follower | None, into: Saving | None
-) -> Comparison:
-    staging, write_up = Staging(lines, sheet.headers_of), WriteUp(sheet)
-    for staged in staging:
-        write_up.add(staged)
-        if into:
-            into.add(staged)
-        if follower:
-            follower.note(staged)
-        _tell(progress, write_up.counts["rows"] / len(lines), into)
-    write_up.finish(source)
-    return staging
-
-
-def _go_through_visits(
-    lines: list[Line], sheet: Sheet, source: Import, progress: Progress, follower: Follower | None, into: Saving | None
-) -> Comparison:
-    staging, write_up = VisitStaging(lines), VisitWriteUp(sheet)
-    for staged in staging:
-        write_up.add(staged)
-        if into:
-            into.add_visits(staged)
-        if follower:
-            follower.note_visits(staged)
-        _tell(progress, write_up.counts["rows"] / max(len(lines), 1), into)
-    write_up.finish(source)
-    return staging
-
-
-def _tell(progress: Progress, share: float, into: Saving | None) -> None:
-    progress(0.2 + 0.7 * share, "Saving" if into else "Comparing with the records")
-
-
-def _save(go_through: Callable[[Saving], Comparison], sheet: Sheet, source: Import) -> None:
+def _save(go_through: Callable[[Saving], Comparison[object]], sheet: Sheet, source: Import) -> None:
     if not source.pk:
         source.save()
     for _ in range(MOST_STAGINGS):
         if Import.objects.filter(pk=source.pk, report__isnull=False).exists():
-            return  # by an attempt that was given up for dead
+            source.refresh_from_db()  # an attempt that was given up for dead has finished it
+            return
         try:
             with saving(source) as draft:
                 compared = go_through(draft)
@@ -190,8 +162,6 @@ def _save(go_through: Callable[[Saving], Comparison], sheet: Sheet, source: Impo
                     _finish(source, sheet, draft)
         except Overtaken:
             continue
-        if source.counts["imported"] > MANY_ROWS:
-            bulk.analyse()
         return
     raise Refused("These patients' records kept changing during the import, so nothing was imported. Try again.")
 

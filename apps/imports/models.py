@@ -47,13 +47,12 @@ class Import(models.Model):
     row_prefix = models.CharField(max_length=16, blank=True)
 
     # Saved in the same transaction as the records.
-    revision = models.BigIntegerField(null=True)  # the number of its audit event, which orders it among all writes
+    revision = models.BigIntegerField(null=True)  # which orders it among all writes
     report = models.JSONField(null=True)
     counts = models.JSONField(default=dict)
     changes = models.JSONField(default=list)  # to cycles that were here before
     row_ids = models.JSONField(default=dict)  # the patient and cycle ID of each row that is in those lists
     journal = models.JSONField(null=True, encoder=DjangoJSONEncoder)
-    sequel_events = models.JSONField(default=list)  # of what the inbox went on to file, as runs of their numbers
 
     undone_at = models.DateTimeField(null=True)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib import messages
+from django.core.files.uploadedfile import UploadedFile
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -148,15 +149,14 @@ def saved_mapping(request: Request, pk: int) -> HttpResponse:
 @allow(Role.ADMINISTRATOR)
 @require_POST
 def export(request: Request) -> HttpResponse:
-    if request.POST.get("format") == "visits":
-        response = _download(
-            f"visits-{'simulated-' * settings.SIMULATED}{timezone.localdate()}.csv", CSV, codecs.BOM_UTF8
-        )
+    wanted, deidentified = request.POST.get("format"), "deidentified" in request.POST
+    simulated, today = "simulated-" if settings.SIMULATED else "", timezone.localdate()
+    if wanted == "visits":
+        response = _download(f"visits-{simulated}{today}.csv", CSV, codecs.BOM_UTF8)
         export_visits(response, by=request.user)
         return response
-    deidentified = "deidentified" in request.POST
-    name = f"history-{'simulated-' * settings.SIMULATED}{'deidentified-' * deidentified}{timezone.localdate()}"
-    if request.POST.get("format") == "xlsx":
+    name = f"history-{simulated}{'deidentified-' if deidentified else ''}{today}"
+    if wanted == "xlsx":
         return _download(f"{name}.xlsx", XLSX, export_workbook(by=request.user, deidentified=deidentified))
     response = _download(f"{name}.csv", CSV, codecs.BOM_UTF8)  # without the mark, Excel garbles accents
     export_history(response, by=request.user, deidentified=deidentified)
@@ -164,7 +164,7 @@ def export(request: Request) -> HttpResponse:
 
 
 def _take_in(
-    request: Request, policy: Policy, file: Any, saved: SavedMapping | None, mapping: Mapping | None
+    request: Request, policy: Policy, file: UploadedFile, saved: SavedMapping | None, mapping: Mapping | None
 ) -> HttpResponse:
     sheet = open_sheet(file, policy.catalogue, mapping or Mapping.from_json(saved.content if saved else {}))
     if not mapping and not saved and (saved := saved_for(sheet)):
@@ -175,7 +175,7 @@ def _take_in(
         sheet = replace(sheet, mapping=fitting)
     mapping, excerpt = propose(sheet, policy), excerpt_of(sheet.table)
     page = MappingPage(Sheet(table_of(excerpt), mapping, policy.catalogue), policy)
-    name = saved.name if saved else "" if page.is_plain else _free_name(PurePath(file.name).stem[:90])
+    name = saved.name if saved else "" if page.is_plain else _free_name(PurePath(str(file.name)).stem[:90])
     source = actions.keep_upload(file, mapping=mapping, mapping_name=name, excerpt=excerpt, by=request.user)
     if page.is_plain:
         return redirect(actions.start_job(source, dry_run=True, by=request.user))

@@ -7,8 +7,9 @@ from django.db import models
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
-from apps.clinic.models import AuditEvent, User
+from apps.clinic.models import Revision, User
 from apps.clinic.pages import digest
+from apps.clinic.revisions import EVERYONE
 from apps.imports.models import Import
 from apps.inbox.reading.statements import Who
 from apps.patients.models import Patient
@@ -76,18 +77,18 @@ class ItemQuerySet(models.QuerySet["Item"]):
     def worth_another_try(self) -> Self:
         """Its patient has been registered, or her record has changed, since it was last tried."""
         is_here = Exists(Patient.objects.valid().filter(id_key=OuterRef("id_key")))
-        changes = AuditEvent.objects.filter(
-            patient=OuterRef("patient"), pk__gt=OuterRef("revision"), kind=AuditEvent.Kind.CHANGE
-        )
-        anything_since = Exists(AuditEvent.objects.filter(pk__gt=OuterRef("revision")))
+        since = Revision.objects.filter(number__gt=OuterRef("revision"))
+        hers = since.filter(Q(patient_pk=OuterRef("patient")) | Q(patient_pk=EVERYONE))
         # What looked like the end of one cycle may be the start of the next, which has not been exported yet.
         passed_over = self.filter(status=Status.REFUSED, kind=Kind.RESULT, is_superseded=False)
         open_ = self.for_clinical_staff() | passed_over.filter(received_at__gt=timezone.now() - RECONSIDERED_FOR)
-        return open_.filter(Q(is_here, anything_since, hold=Hold.UNKNOWN_PATIENT) | Exists(changes))
+        return open_.filter(
+            Q(is_here, Exists(since), hold=Hold.UNKNOWN_PATIENT) | Q(Exists(hers), patient__isnull=False)
+        )
 
     def perhaps_mapped(self) -> Self:
         """Sheets, after an administrator's import, which saves its mapping."""
-        imports = AuditEvent.objects.filter(pk__gt=OuterRef("revision"), action="history.imported", by__isnull=False)
+        imports = Import.objects.filter(revision__gt=OuterRef("revision"), by__isnull=False)
         return self.waiting().filter(Exists(imports), kind=Kind.SHEET, hold=Hold.UNMAPPED)
 
     def to_be_read(self, kind: str) -> Self:

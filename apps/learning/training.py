@@ -12,7 +12,7 @@ import numpy as np
 from django.core.files.base import ContentFile
 from django.utils import timezone
 
-from apps.clinic import audit, files
+from apps.clinic import audit, files, revisions
 from apps.clinic.models import Policy, User
 from apps.embryos.models import Outcome
 from apps.jobs.actions import Progress, enqueue
@@ -118,9 +118,9 @@ def _read_the_records(question: Question, today: date) -> tuple[Learner[Any], Sa
 def _cohort(question: Question, today: date) -> tuple[Cohort, int]:
     """An import that comes or goes during the reading would be only half in it."""
     while True:
-        revision = audit.last_bulk_write()
+        revision = revisions.last_bulk_write()
         rows = clinic_treatments()
-        if revision == audit.last_bulk_write():
+        if revision == revisions.last_bulk_write():
             return select_cohort(question, rows, today), revision
 
 

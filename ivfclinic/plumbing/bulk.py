@@ -28,7 +28,9 @@ def insert(model: type[Model], rows: Sequence[Values], **defaults: Any) -> list[
     fields = [
         field
         for field in model._meta.concrete_fields
-        if field.attname in given or not (field.null or field.primary_key or field.db_default is not NOT_PROVIDED)
+        if field.attname in given
+        or field.attname in defaults
+        or not (field.null or field.primary_key or field.db_default is not NOT_PROVIDED)
     ]
     columns = []
     for field in fields:

@@ -18,7 +18,7 @@ from apps.backups import archive, snapshot
 from apps.chance import advice as chance
 from apps.chance.question import CHANCE
 from apps.clinic.files import recorded_names
-from apps.clinic.models import AuditEvent, User
+from apps.clinic.models import AuditEvent, Revision, User
 from apps.clinic.signin.second_factor import Adapter
 from apps.cycles.models import Cycle
 from apps.dosing import advice as dose
@@ -48,9 +48,10 @@ def backup(tmp_path):
 
 
 def everything():
-    """The second factors are encrypted anew, and the trail gains the backup and the restore."""
+    """The second factors are encrypted anew, and the trail and everyone's revision gain the backup and the restore."""
     tables = {model: model._base_manager.order_by("pk") for model in snapshot.kept_models() if model != Authenticator}
     tables[AuditEvent] = tables[AuditEvent].exclude(action__startswith="backup.")
+    tables[Revision] = tables[Revision].filter(patient_pk__gt=0)
     rows = {model._meta.label: repr(list(rows.values_list())) for model, rows in tables.items()}
     return rows | {name: default_storage.open(name).read() for name in recorded_names()}
 

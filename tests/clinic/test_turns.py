@@ -20,6 +20,7 @@ from tests.servers import wait_for
 NOT_CLINICAL = {
     "backups.take": "It writes to the snapshot, which is another database.",
     "clinic.reset_second_factor": "Signing in never waits.",
+    "imports._step": "It writes only rows that nobody else can see.",
     "imports.revealed": "It takes the turn once the slow part, which touches only hidden rows, is done.",
     "inbox.attempt": "It is a savepoint, inside a clinical write.",
     "learning.store_advice": "Reading a page stores what it shows.",

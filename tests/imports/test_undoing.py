@@ -1,11 +1,16 @@
 from datetime import timedelta
+from importlib import import_module
+from types import SimpleNamespace
 
 import pytest
+from django.apps import apps
+from django.db import connection
 from django.urls import reverse
 from django.utils import timezone
 
 from apps.chance.advice import advise
-from apps.clinic.models import AuditEvent
+from apps.clinic import revisions
+from apps.clinic.models import AuditEvent, Revision
 from apps.cycles.actions import save_cycle
 from apps.cycles.models import Cycle
 from apps.imports.models import Import
@@ -73,6 +78,20 @@ def test_an_import_that_something_depends_on_stays(import_file, export, then, ca
     with pytest.raises(Refused, match=cause):
         undo(0)
     assert export() == before
+
+
+def test_an_upgrade_finds_in_the_audit_trail_which_patients_were_edited_after_an_import(import_file):
+    import_file(FIRST)
+    import_file(SECOND)
+    save_cycle(Cycle.objects.get(clinic_id="C"), {"oocytes": 9}, version=1, by=None)
+    Revision.objects.all().delete()
+    import_module("apps.clinic.migrations.0010_edits").number_them(apps, SimpleNamespace(connection=connection))
+
+    first, second = Import.objects.order_by("pk")
+    assert revisions.edited_since(first.revision) == {Patient.objects.get(clinic_id="Q").pk}
+    assert revisions.last_bulk_write() == second.revision < revisions.latest_revision()
+    with pytest.raises(Refused, match="patient Q have been changed"):
+        undo()
 
 
 def test_the_same_file_again_is_nothing_to_undo_and_no_obstacle(import_file):

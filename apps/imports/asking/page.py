@@ -21,6 +21,7 @@ from apps.imports.mapping.sheet import NO_ZEROS, Sheet, may_have_lost_zeros
 from apps.imports.mapping.targets import units_of
 from apps.imports.reading.bare_outcomes import Bare, count_bare, settle_bare_outcomes
 from apps.imports.reading.columns import ReadColumn, read_columns
+from apps.imports.reading.lines import Line
 from apps.imports.reading.pregnancy_tests import DASHES
 from apps.imports.reading.rows import lines_of
 from apps.imports.reading.visits import visit_lines_of
@@ -51,6 +52,19 @@ class Code(NamedTuple):
     key: str
     cell: str
     means: str
+
+
+class Select(NamedTuple):
+    name: str
+    label: str
+    options: dict[str, str]
+    value: str
+    asked: bool = False
+
+
+class Preview(NamedTuple):
+    fields: list[Field]
+    rows: list[tuple[Line, list[str | Problem]]]
 
 
 @dataclass
@@ -132,7 +146,7 @@ class MappingPage:
         return [(f"?part={parts[at]}#{at}" if at in parts else f"#{at}", text) for at, text in self.questions]
 
     @property
-    def settings(self) -> Iterator[dict[str, Any]]:
+    def settings(self) -> Iterator[Select]:
         table, asked = self.sheet.table, {question.field for question in self._questions}
         sheets = {name: name for name in table.sheets} | {ALL_SHEETS: "All that hold cycles, together"}
         encodings = {name: label_of(name) for name in (*OLDER, self.mapping.encoding) if name}
@@ -147,20 +161,18 @@ class MappingPage:
                 found = choices[name].get(getattr(table.layout, name, ""))
                 blank = "Choose…" if name in asked else f"As found: {found}" if found else "As the file shows"
                 options = choices[name] if name == "rows_are" else {"": blank, **choices[name]}
-                value = getattr(self.mapping, name)
-                yield {"name": name, "label": label, "options": options, "value": value, "asked": name in asked}
+                yield Select(name, label, options, getattr(self.mapping, name), name in asked)
 
     @property
-    def constants(self) -> Iterator[dict[str, Any]]:
+    def constants(self) -> Iterator[Select]:
         for name in dict.fromkeys([*CONSTANTS, *self.mapping.constants]):
             value, field = self.mapping.constants.get(name, ""), self.sheet.targets.get(name)
             if field and (value or field.name not in self.sheet.headers_of):
-                options = _options(field) or {
-                    str(number): str(number) for number in range(int(name == "transfer_day"), 8)
-                }
+                numbers = range(1, 8) if name == "transfer_day" else range(8)
+                options = _options(field) or {str(number): str(number) for number in numbers}
                 blank = f"Taken as {options[field.default].lower()}" if field.default in options else "Not given"
                 options = {"": blank, **({value: value} if value else {}), **options}
-                yield {"name": f"every-{name}", "label": field.label, "options": options, "value": value}
+                yield Select(f"every-{name}", field.label, options, value)
 
     @cached_property
     def _fields(self) -> SafeString:
@@ -178,7 +190,7 @@ class MappingPage:
         return [self.shown(header) for header in self.parts[self.part]]
 
     @property
-    def preview(self) -> dict[str, Any] | None:
+    def preview(self) -> Preview | None:
         """The first cycles as they will stand."""
         if self._questions:
             return None
@@ -191,7 +203,7 @@ class MappingPage:
         lines = lines[:PREVIEWED]
         fields = [field for field in self.sheet.targets.values() if any(field.name in line.row for line in lines)]
         rows = [(line, [_said(field, line.row.get(field.name)) for field in fields]) for line in lines]
-        return {"fields": fields, "rows": rows}
+        return Preview(fields, rows)
 
     def shown(self, header: str) -> ShownColumn:
         column, cells = self.mapping.columns.get(header, Column()), commonest(self.sheet, header)
@@ -260,7 +272,7 @@ def _options(field: Field) -> dict[str, str] | None:
     return dict(field.kind.options) if isinstance(field.kind, Choice) and not isinstance(field.kind, Choices) else None
 
 
-def _said(field: Field, value: Any) -> Any:
+def _said(field: Field, value: Any) -> str | Problem:
     if value is None or isinstance(value, Problem):
         return value or ""
     return write_grades(value) if field.name == "embryo_grades" and isinstance(value, tuple) else field.kind.say(value)

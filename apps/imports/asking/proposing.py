@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -26,6 +26,7 @@ from ivf.record.values import (
     DATE_BY_EXCEL,
     NO,
     YES,
+    Kind,
     Notation,
     Number,
     PositiveOrNegative,
@@ -121,10 +122,7 @@ def new_field(sheet: Sheet, header: str, taken: set[str]) -> tuple[str, dict[str
     about = {"label": header[:80]}
     if values and all(can_be_read(YesNo(), value, Notation()) for value in values):
         return name, about | {"kind": "yes_no"}
-    if (
-        _share(values, lambda value: bool(bare_numbers([value], Notation(".")) or DATE_BY_EXCEL.fullmatch(value)))
-        >= 0.8
-    ):
+    if _share(values, _looks_like_a_number) >= 0.8:
         return name, about | {"kind": "number"}
     options = "\n".join(sorted({code_of(value): value for value in reversed(values)}.values()))
     if len(values) > 50 or len(options) > 2000:
@@ -198,17 +196,16 @@ def _fit(header: str, field: Field, values: list[str], *, told: bool = False) ->
         return 0  # it could be the trigger's dose
     if field.name in LOOSELY_NAMED:
         meant = [codes.get(value, value) for value in values]
-        return 0 if holds_levels(meant) else _share(meant, lambda text: can_be_read(kind, text, notation))
+        return 0 if holds_levels(meant) else _readable(kind, meant, notation)
     if len(set(units_of(field).values())) < 2 and states_another_unit(header, units_of(field)):
         return 0  # with several units to choose from, the user is asked instead
     if isinstance(kind, Number) and (numbers := bare_numbers(texts, notation)):
         sizes = units_of(field).values() or [1]
-        return max(share_usual(kind, [number / size for number in numbers]) for size in sizes) or 0.5 * _share(
-            texts, lambda text: can_be_read(kind, text, notation)
-        )
+        usual = max(share_usual(kind, [number / size for number in numbers]) for size in sizes)
+        return usual or 0.5 * _readable(kind, texts, notation)
     if isinstance(kind, DateOrYear):
-        return max(_share(values, lambda text: can_be_read(kind, text, Notation(None, o))) for o in (True, False))  # noqa: B023
-    readable = _share(texts, lambda text: can_be_read(kind, text, notation))
+        return max(_readable(kind, values, Notation(day_first=order)) for order in (True, False))
+    readable = _readable(kind, texts, notation)
     return readable if told or len(values) > FEW_CODES else max(readable, 0.5)
 
 
@@ -279,5 +276,13 @@ def _is_grade(text: str) -> bool:
         return False
 
 
-def _share(values: Sequence[str], test: Any) -> float:
+def _readable(kind: Kind, texts: Sequence[str], notation: Notation) -> float:
+    return _share(texts, lambda text: can_be_read(kind, text, notation))
+
+
+def _looks_like_a_number(text: str) -> bool:
+    return bool(bare_numbers([text], Notation(".")) or DATE_BY_EXCEL.fullmatch(text))
+
+
+def _share(values: Sequence[str], test: Callable[[str], bool]) -> float:
     return sum(map(test, values)) / len(values) if values else 1

@@ -1,28 +1,29 @@
 """Stages a file some rows at a time, so that neither it nor the clinic is ever held in full detail."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from apps.cycles.models import Cycle
+from apps.imports.checking.comparison import Comparison
 from apps.imports.checking.existing import Existing
-from apps.imports.checking.revision import Comparison
+from apps.imports.checking.findings import Findings
 from apps.imports.checking.staging import Shared, Stage, sources_first, stage
-from apps.imports.models import HIDDEN, UNDONE
+from apps.imports.mapping.sheet import Sheet
+from apps.imports.models import HIDDEN, UNDONE, Import
 from apps.imports.reading.bare_outcomes import Bare, count_bare, may_be_bare
 from apps.imports.reading.lines import Line, in_batches
+from apps.imports.reading.spelling import spelling_of
 from apps.patients import erased
 
 
-class Staging(Comparison):
-    """`fields` are those that the file has columns for. The lines stay as they are, and can be staged again."""
+class CycleComparison(Comparison[Stage]):
+    def __init__(self, lines: Sequence[Line], sheet: Sheet) -> None:
+        super().__init__(lines, sheet)
+        self._found = Findings(sheet)
 
-    def __init__(self, lines: Sequence[Line], fields: Collection[str]) -> None:
-        super().__init__()
-        self._lines, self._fields = lines, fields
-
-    def __iter__(self) -> Iterator[Stage]:
+    def batches(self) -> Iterator[Stage]:
         withdrawn = Cycle.objects.exclude(entered_in_error__in=["", UNDONE, HIDDEN])
         shared = Shared(
-            fields=self._fields,
+            fields=self._sheet.headers_of,
             bare=self._count_bare(),
             erased=set(erased.patients()),
             withdrawn=set(withdrawn.values_list("patient__id_key", "clinic_id")),
@@ -37,11 +38,28 @@ class Staging(Comparison):
                     self._relied_on.add(change.patient.pk)
                 if change.names and change.source and "patient_pk" in change.source:
                     self._relied_on.add(change.source["patient_pk"])
+            self._list(staged)
             yield staged
+
+    def write_up(self, source: Import) -> None:
+        self._listing.finish(source, warnings=self._found.warnings(source), cautions=self._found.cautions(source))
+        source.counts |= self._found.totals
+
+    def _list(self, staged: Stage) -> None:
+        listing, merged = self._listing, {change.line.number: change.row for change in staged.changes}
+        for line in staged.lines:
+            listing.add_line(line, merged.get(line.number, line.row))
+        for change in staged.changes:
+            self._found.add(change)
+            listing.counts["imported" if not change.before else "updated" if change.names else "unchanged"] += 1
+            if change.before:
+                for name in sorted(change.names):
+                    before, after = (spelling_of(name, row) or "" for row in (change.before, change.row))
+                    listing.add_alteration(change.line, change.row, name, before, after)
 
     def _count_bare(self) -> Bare:
         bare = Bare()
-        for batch in in_batches([line for line in self._lines if may_be_bare(line, self._fields)]):
+        for batch in in_batches([line for line in self._lines if may_be_bare(line, self._sheet.headers_of)]):
             bare = count_bare(batch, Existing([line.row for line in batch]).rows, bare)
         return bare
 

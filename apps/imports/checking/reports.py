@@ -3,15 +3,12 @@
 import csv
 from collections import Counter
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NotRequired, TypedDict, TypeVar
 
-from apps.imports.checking.findings import Findings
-from apps.imports.checking.staging import Stage
 from apps.imports.files.sheets import SheetRow, row_name
 from apps.imports.mapping.sheet import Sheet, not_read
 from apps.imports.models import Import
 from apps.imports.reading.lines import Line
-from apps.imports.reading.spelling import spelled
 from ivf.record.catalogue import Row
 from ivf.record.checks import Problem, Severity
 from ivfclinic.plumbing.cells import escape
@@ -19,88 +16,112 @@ from ivfclinic.plumbing.cells import escape
 if TYPE_CHECKING:
     from _typeshed import SupportsWrite
 
-Report = dict[str, Any]
+
+class Place(TypedDict):
+    row: int
+    sheet: NotRequired[str]  # where several are read
+    column: str | None
+
+
+class Remark(Place):
+    reason: str
+
+
+class Alteration(Place):
+    before: str
+    after: str
+
+
+class Caution(TypedDict):
+    column: str | None
+    reason: str
+
+
+class Report(TypedDict):
+    """As it is stored, and as `--json` prints it."""
+
+    rows: int
+    imported: int
+    updated: int
+    unchanged: int
+    rejected: list[Remark]
+    warnings: list[Remark]
+    cautions: list[Caution]
+
+
+Listed = TypeVar("Listed", bound=Place)
 
 
 class Listing:
-    """Gathers a report batch by batch. A rejected row is listed once, with all its reasons."""
+    """Gathers a report batch by batch."""
 
     def __init__(self, sheet: Sheet) -> None:
         self._sheet = sheet
         self._names = {name: sheet.column_name(name) for name in sheet.names}
         self.counts = dict.fromkeys(("rows", "imported", "updated", "unchanged"), 0)
-        self._lists: dict[str, list[tuple[int, Report]]] = {"rejected": [], "warnings": [], "changes": []}
+        # Each entry with the number of its line.
+        self._rejected: list[tuple[int, Remark]] = []
+        self._warnings: list[tuple[int, Remark]] = []
+        self._alterations: list[tuple[int, Alteration]] = []
         self._row_ids: dict[str, list[str | None]] = {}
 
-    def _list_problems(self, line: Line, row: Row) -> None:
+    def add_line(self, line: Line, row: Row) -> None:
+        """A rejected one is listed once, with all its reasons."""
         self.counts["rows"] += 1
-        problems = line.problems
-        if fatal := [problem for problem in problems if problem.severity is Severity.IMPOSSIBLE]:
+        problems, entries = line.problems, self._warnings
+        if line.is_rejected:
+            fatal = [problem for problem in problems if problem.severity is Severity.IMPOSSIBLE]
             reasons = " ".join(dict.fromkeys(problem.reason for problem in fatal))
-            problems = [fatal[0]._replace(reason=reasons)]
+            problems, entries = [fatal[0]._replace(reason=reasons)], self._rejected
         for problem in problems:
-            self._list("rejected" if fatal else "warnings", line.number, row, problem.column, reason=problem.reason)
+            entries.append((line.number, {**self._place(line, row, problem.column), "reason": problem.reason}))
 
-    def _finish(self, source: Import, *, warnings: Iterable[Problem], cautions: Iterable[Problem] = ()) -> None:
+    def add_alteration(self, line: Line, row: Row, field: str, before: str, after: str) -> None:
+        self._alterations.append((line.number, {**self._place(line, row, field), "before": before, "after": after}))
+
+    def finish(self, source: Import, *, warnings: Iterable[Problem], cautions: Iterable[Problem] = ()) -> None:
         """Sets the import's report, counts and changes. The `warnings` are those about the whole file."""
-        rejected, of_rows, source.changes = (
-            [entry for _, entry in sorted(entries, key=lambda pair: pair[0])] for entries in self._lists.values()
+        top, counts = self._sheet.table.layout.header_row, self.counts
+        of_the_file = [
+            *(Remark(row=top, column=each.column, reason=each.reason) for each in not_read(self._sheet)),
+            *(Remark(row=top, column=self._column(each.column), reason=each.reason) for each in warnings),
+        ]
+        source.report = report = Report(
+            rows=counts["rows"],
+            imported=counts["imported"],
+            updated=counts["updated"],
+            unchanged=counts["unchanged"],
+            rejected=_in_order(self._rejected),
+            warnings=of_the_file + _in_order(self._warnings),
+            cautions=[Caution(column=self._column(each.column), reason=each.reason) for each in cautions],
         )
-        header_row = self._sheet.table.layout.header_row
-        warned = [{"row": header_row, "column": p.column, "reason": p.reason} for p in not_read(self._sheet)]
-        warned += [{"row": header_row, **self._said(problem)} for problem in warnings]
-        warned += of_rows
-        said = list(map(self._said, cautions))
-        source.report = self.counts | {"rejected": rejected, "warnings": warned, "cautions": said}
-        source.counts = self.counts | {"rejected": len(rejected), "warnings": len(warned)}
-        source.row_ids = self._row_ids
+        source.counts = counts | {"rejected": len(report["rejected"]), "warnings": len(report["warnings"])}
+        source.changes, source.row_ids = _in_order(self._alterations), self._row_ids
 
-    def _list(self, kind: str, number: int, row: Row, field: str | None, **details: str) -> None:
-        place = {"row": number.row, "sheet": number.sheet} if isinstance(number, SheetRow) else {"row": number}
-        self._lists[kind].append((number, place | {"column": self._names.get(field or "", field), **details}))
-        self._row_ids[str(number)] = [row.get("patient_id"), row.get("cycle_id")]
+    def _place(self, line: Line, row: Row, field: str | None) -> Place:
+        """Also notes whose row it is, for her copy and her erasure."""
+        self._row_ids[str(line.number)] = [row.get("patient_id"), row.get("cycle_id")]
+        if isinstance(line.number, SheetRow):
+            return Place(row=line.number.row, sheet=line.number.sheet, column=self._column(field))
+        return Place(row=line.number, column=self._column(field))
 
-    def _said(self, problem: Problem) -> Report:
-        return {"column": self._names.get(problem.column or "", problem.column), "reason": problem.reason}
+    def _column(self, field: str | None) -> str | None:
+        return self._names.get(field or "", field)
 
 
-class WriteUp(Listing):
-    """Of a history file."""
-
-    def __init__(self, sheet: Sheet) -> None:
-        super().__init__(sheet)
-        self._found = Findings(sheet)
-
-    def add(self, staged: Stage) -> None:
-        merged = {change.line.number: change.row for change in staged.changes}
-        for line in staged.lines:
-            self._list_problems(line, merged.get(line.number, line.row))
-        for change in staged.changes:
-            self._found.add(change)
-            if not change.before:
-                self.counts["imported"] += 1
-            elif not change.names:
-                self.counts["unchanged"] += 1
-            else:
-                self.counts["updated"] += 1
-                before, after = spelled(change.before), spelled(change.row)
-                for name in sorted(change.names):
-                    sides = {"before": before.get(name, ""), "after": after.get(name, "")}
-                    self._list("changes", change.line.number, change.row, name, **sides)
-
-    def finish(self, source: Import) -> None:
-        self._finish(source, warnings=self._found.warnings(source), cautions=self._found.cautions(source))
-        source.counts |= self._found.totals
+def _in_order(entries: list[tuple[int, Listed]]) -> list[Listed]:
+    return [entry for _, entry in sorted(entries, key=lambda pair: pair[0])]
 
 
-def row_of(entry: Report) -> str:
+def row_of(entry: Place) -> str:
     """In words, and as its key in an import's `row_ids`."""
     return row_name(entry["row"], entry.get("sheet", ""))
 
 
 def by_column(report: Report) -> list[tuple[str | None, int, int, str]]:
     """For each column: how many rows it had rejected, its number of warnings, and the first of them as an example."""
-    rejected, warned = (Counter(entry["column"] for entry in report[kind]) for kind in ("rejected", "warnings"))
+    rejected = Counter(entry["column"] for entry in report["rejected"])
+    warned = Counter(entry["column"] for entry in report["warnings"])
     examples = {entry["column"]: entry["reason"] for entry in reversed(report["rejected"] + report["warnings"])}
     return [(name, rejected[name], warned[name], examples[name]) for name, _ in (rejected + warned).most_common()]
 

@@ -174,7 +174,7 @@ def _merged(line: Line, before: Row, existing: Existing) -> Change:
         explained = {each for each in problems(line.row) if each.severity is Severity.UNUSUAL} - {*problems(change.row)}
         line.problems = [problem for problem in line.problems if problem not in explained]
     if change.names:
-        if before.get("embryos_transferred") == 0 != change.row["embryos_transferred"]:
+        if before.get("embryos_transferred") == 0 and change.row["embryos_transferred"] > 0:
             change.row = {k: v for k, v in change.row.items() if k not in OUTCOME_COUNTS or k in line.row}
         told = {*line.problems, *problems(before)}
         for problem in settle(change.row):

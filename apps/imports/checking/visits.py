@@ -1,14 +1,13 @@
 """Works out what a visits file would change, some cycles at a time, without writing anything."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from django.utils import timezone
 
 from apps.cycles.models import Cycle, Dose, Visit
-from apps.imports.checking.reports import Listing
-from apps.imports.checking.revision import Comparison
+from apps.imports.checking.comparison import Comparison
 from apps.imports.checking.visit_cycles import Recorded, by_cycle
 from apps.imports.mapping.visits import DOSE_COLUMNS, MEASURED, OF_THE_CYCLE
 from apps.imports.models import Import
@@ -45,16 +44,10 @@ class StagedVisits:
     changes: list[VisitChange] = field(default_factory=list)
 
 
-class VisitStaging(Comparison):
-    """The lines stay as they are, and can be staged again."""
-
-    def __init__(self, lines: Sequence[Line]) -> None:
-        super().__init__()
-        self._lines = lines
-
-    def __iter__(self) -> Iterator[StagedVisits]:
+class VisitComparison(Comparison[StagedVisits]):
+    def batches(self) -> Iterator[StagedVisits]:
         lines = by_cycle([line.copy() for line in self._lines])
-        yield StagedVisits(lines.pop(None, []))
+        yield self._listed(StagedVisits(lines.pop(None, [])))
         keys = [key for key in lines if key is not None]
         for first in range(0, len(keys), CYCLES_AT_ONCE):
             some = keys[first : first + CYCLES_AT_ONCE]
@@ -62,7 +55,22 @@ class VisitStaging(Comparison):
             for key, cycle in recorded.cycles.items():
                 staged.changes += _CycleStage(cycle, recorded).changes(lines[key])
                 self._relied_on.add(cycle.patient_id)
-            yield staged
+            yield self._listed(staged)
+
+    def write_up(self, source: Import) -> None:
+        reason = "This belongs to the cycle, and is not kept from a visits file."
+        unread = [Problem(name, reason, Severity.UNUSUAL) for name in OF_THE_CYCLE if name in self._sheet.headers_of]
+        self._listing.finish(source, warnings=unread)
+
+    def _listed(self, staged: StagedVisits) -> StagedVisits:
+        for line in staged.lines:
+            self._listing.add_line(line, line.row)
+        for change in staged.changes:
+            self._listing.counts["imported" if change.is_new else "updated" if change.writes else "unchanged"] += 1
+            if not change.is_new:
+                for name, (before, after) in change.changed.items():
+                    self._listing.add_alteration(change.line, change.line.row, name, before, after)
+        return staged
 
 
 class _CycleStage:
@@ -142,22 +150,6 @@ class _CycleStage:
         change.writes.append(write)
         change.is_new |= is_alone and not that_day
         change.changed[name] = was, now
-
-
-class VisitWriteUp(Listing):
-    def add(self, staged: StagedVisits) -> None:
-        for line in staged.lines:
-            self._list_problems(line, line.row)
-        for change in staged.changes:
-            self.counts["imported" if change.is_new else "updated" if change.writes else "unchanged"] += 1
-            if not change.is_new:
-                for name, (before, after) in change.changed.items():
-                    self._list("changes", change.line.number, change.line.row, name, before=before, after=after)
-
-    def finish(self, source: Import) -> None:
-        reason = "This belongs to the cycle, and is not kept from a visits file."
-        unread = [Problem(name, reason, Severity.UNUSUAL) for name in OF_THE_CYCLE if name in self._sheet.headers_of]
-        self._finish(source, warnings=unread)
 
 
 def _written(name: str, value: Any) -> str:

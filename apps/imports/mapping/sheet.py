@@ -60,6 +60,11 @@ class Sheet:
                 self.headers_of[self.key_of(column.field)].append(header)
         self.headers_of = dict(self.headers_of)
 
+    @property
+    def inbox_only(self) -> tuple[str, ...]:
+        """The fields that are no part of a row. In a history file, a date of birth gives the age."""
+        return (*BESIDE, BORN) if self.mapping.of_visits else tuple(BESIDE)
+
     def key_of(self, name: str) -> str:
         return self.targets[name].name if name in self.targets else name
 
@@ -180,8 +185,7 @@ def not_read(sheet: Sheet) -> list[Problem]:
     reason = f"This is not a column of the {'visits' if sheet.mapping.of_visits else 'history'} file, and is not read."
     table, found = sheet.table, [Problem(header, reason, Severity.UNREADABLE) for header in sheet.unknown]
     if not sheet.is_followed:
-        names_beside = (*BESIDE, BORN) if sheet.mapping.of_visits else tuple(BESIDE)
-        beside = [header for name in names_beside for header in sheet.headers_of.get(name, ())]
+        beside = [header for name in sheet.inbox_only for header in sheet.headers_of.get(name, ())]
         found += [Problem(header, "Only the inbox reads this column.", Severity.UNREADABLE) for header in beside]
     others = [quote(name) for name in table.sheets if name not in table.sheets_read]
     if others and sheet.mapping.sheet in ("", ALL_SHEETS):

@@ -10,7 +10,7 @@ from apps.imports.files.encodings import label_of
 from apps.imports.files.table import Table
 from apps.imports.mapping.document import ASK, Column
 from apps.imports.mapping.sheet import Sheet
-from apps.imports.mapping.targets import BESIDE, GRADE_PARTS, TRANSFERRED, units_of
+from apps.imports.mapping.targets import GRADE_PARTS, TRANSFERRED, units_of
 from apps.imports.reading.pregnancy_tests import DASHES, read_tests
 from ivf.errors import Ambiguous, Refused
 from ivf.record.catalogue import FIELDS, Field
@@ -21,6 +21,7 @@ from ivf.record.values import (
     AmbiguousNumber,
     Category,
     Identifier,
+    Kind,
     Notation,
     Number,
     PositiveOrNegative,
@@ -115,7 +116,7 @@ def read_column(
             if isinstance(refusal, Ambiguous) and not read.doubt:
                 read.doubt = Ambiguous(f"Column {header}: {refusal.doubt}", refusal.way_out, SETTLED_BY[type(refusal)])
     # In a column of any other kind, a garbled cell cannot be read, and is reported.
-    if isinstance(kind, Text) and (sheet.is_followed or field.name not in BESIDE):
+    if isinstance(kind, Text) and (sheet.is_followed or field.name not in sheet.inbox_only):
         read.doubt = _doubt_about_letters(header, texts if header in sheet.cells else (), sheet.table)
     return read
 
@@ -143,8 +144,10 @@ def seeming_unit(field: Field, texts: Collection[str], notation: Notation) -> st
         return "fractions of 1" if max(numbers) <= 1 and len(set(numbers) - {0, 1}) > 1 else ""
     if 2 * sum(kind.low <= number <= kind.high for number in numbers) >= len(numbers):
         return ""
-    seeming = (unit for unit, size in units.items() if share_usual(kind, [n / size for n in numbers]) >= 0.9)
-    return {"cm": "centimetres"}.get(unit := next(seeming, ""), unit)
+    for unit, size in units.items():
+        if share_usual(kind, [number / size for number in numbers]) >= 0.9:
+            return "centimetres" if unit == "cm" else unit
+    return ""
 
 
 def bare_numbers(texts: Collection[str], notation: Notation) -> list[float]:
@@ -194,10 +197,12 @@ def _only_possible_mark(kind: Number, texts: Collection[str], notation: Notation
         return sum(can_be_read(kind, text, notation._replace(decimal_mark=mark)) for text in marked)
 
     point, comma = fits("."), fits(",")
-    return None if point == comma or max(point, comma) < len(marked) else "." if point > comma else ","
+    if point == comma or max(point, comma) < len(marked):
+        return None
+    return "." if point > comma else ","
 
 
-def can_be_read(kind: Any, text: str, notation: Notation) -> bool:
+def can_be_read(kind: Kind, text: str, notation: Notation) -> bool:
     try:
         kind.read(text, notation)
     except Refused:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date
 from functools import lru_cache
+from itertools import zip_longest
 from typing import Any
 
 from apps.cycles.models import age_on
@@ -69,12 +70,8 @@ def _grades(by_embryo: dict[str, list[Values]], days: Values | None) -> Values:
     if list(by_embryo) == ["embryo_grades"] and len(by_embryo["embryo_grades"]) == 1:
         return by_embryo["embryo_grades"][0]
     blank = [None] * len(next(iter(by_embryo.values()))[0])
-    embryos = []
-    for position in range(max(map(len, by_embryo.values()))):
-        columns = (
-            by_embryo.get(name, [])[position : position + 1] or [blank] for name in ("embryo_grades", *GRADE_PARTS)
-        )
-        embryos.append(map(_grade, days or blank, *(column for [column] in columns)))
+    parts = [by_embryo.get(name, []) for name in ("embryo_grades", *GRADE_PARTS)]
+    embryos = [map(_grade, days or blank, *its_columns) for its_columns in zip_longest(*parts, fillvalue=blank)]
     return [
         _first_problem(grades) or "+".join(grade or UNGRADED for grade in _up_to_the_last(grades)) or None
         for grades in zip(*embryos, strict=True)

@@ -56,12 +56,12 @@ def lines_of(
 
 def filled_lines(sheet: Sheet, columns: Sequence[ReadColumn]) -> list[Line]:
     """One for each row of the sheet, before any is judged as a whole."""
-    faults, left_out = sheet.table.faults, (*BESIDE, BORN) if sheet.mapping.of_visits else tuple(BESIDE)
+    faults = sheet.table.faults
     lines = [Line(number, {}, [faults[number]] if number in faults else []) for number in sheet.table.numbers]
     for start in range(0, len(lines), JOINED_AT_ONCE):
         some = slice(start, min(start + JOINED_AT_ONCE, len(lines)))  # an excerpt's columns go on past its rows
         part = [replace(column, cells=column.cells[some]) for column in columns]
-        _fill(lines[some], [column for column in part if column.field.name not in left_out])
+        _fill(lines[some], [column for column in part if column.field.name not in sheet.inbox_only])
         if sheet.is_followed:
             _set_beside(lines[some], [column for column in part if column.field.name in (*BESIDE, BORN)])
     return lines

@@ -13,21 +13,25 @@ from datetime import timedelta
 from typing import Any
 
 from django.apps import apps
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError, connection, transaction
 from django.db.models import Model, QuerySet
 from django.db.models.functions import Now
 
-from apps.clinic.models import AuditEvent, Record
+from apps.clinic import audit
+from apps.clinic.models import Record
+from apps.cycles.models import Cycle
 from apps.imports.checking.staging import Change, Stage
 from apps.imports.checking.visits import StagedVisits
 from apps.imports.models import HIDDEN, Draft, Import
 from apps.imports.saving import publishing, visits
-from apps.imports.saving.journal import HiddenJournal, Journal
+from apps.imports.saving.journal import HiddenJournal, Journal, Runs
 from apps.patients.models import Patient
 from ivf.errors import Refused
 from ivfclinic.plumbing import bulk
+from ivfclinic.plumbing.checkpoints import checkpoint_if_due
 from ivfclinic.plumbing.turns import clinical_write, take_turn
 
+MANY_CYCLES = 2000
 ABANDONED_AFTER = timedelta(minutes=5)
 PAUSE_SECONDS = 0.1  # SQLite keeps no queue of writers: those who wait look again about this often
 
@@ -39,47 +43,66 @@ class Overtaken(Exception):
 class Saving:
     def __init__(self, source: Import) -> None:
         self._source = source
-        self.draft = Draft.objects.filter(pk=Draft.objects.create(source=source).pk)
-        self._steps: list[Any] = []
+        with clinical_write():  # an erasure, which is refused while there is a draft, ends first
+            self.draft = Draft.objects.filter(pk=Draft.objects.create(source=source).pk)
+        self._rested_at = 0.0
+        self._steps: list[dict[str, Runs]] = []
         self._journal = Journal()
         self._new_patients: dict[str, int] = {}
         self._concerned: set[int] = set()
         # What waits for the last transaction.
         self._changes: list[Change] = []
         self._updates: dict[type[Model], dict[int, bulk.Values]] = defaultdict(dict)
-        self._events: list[bulk.Values] = []
+        self._events: list[audit.Entry] = []
 
-    def add(self, staged: Stage) -> None:
+    def add(self, staged: Stage | StagedVisits) -> None:
+        if isinstance(staged, Stage):
+            self._add_cycles(staged)
+        else:
+            self._add_visits(staged)
+
+    def _add_cycles(self, staged: Stage) -> None:
         with self._step() as step:
             publishing.add_patients(step, staged, self._new_patients)
             publishing.publish(step, [change for change in staged.changes if not change.before], self._source)
         self._concerned.update(change.row["patient_pk"] for change in staged.changes)
         self._changes += [change for change in staged.changes if change.before and change.is_news]
-        self._events += publishing.audit_events(staged.changes, self._source)
+        self._events += publishing.audit_entries(staged.changes)
         for change in staged.changes:
             if change.patient and (flag := staged.twins_unsafe.get(change.row["patient_id"])) is not None:
                 self._updates[Patient][change.patient.pk] = {"twins_unsafe": flag}
 
-    def add_visits(self, staged: StagedVisits) -> None:
+    def _add_visits(self, staged: StagedVisits) -> None:
         with self._step() as step:
             visits.add_new(step, staged.changes)
         self._concerned.update(change.cycle.patient_id for change in staged.changes)
-        self._events += visits.audit_events(staged.changes, self._source)
+        self._events += visits.audit_entries(staged.changes)
         for model, pk, values in visits.corrections(staged.changes):
             self._updates[model][pk] = values
 
     @contextmanager
     def _step(self) -> Iterator[HiddenJournal]:
         step = HiddenJournal()
-        with clinical_write():
+        self._give_way()
+        start = time.monotonic()
+        with transaction.atomic():  # it needs no turn, since nobody else can see these rows
             yield step
             self._steps.append(step.inserted)
             self._note_steps()
+        checkpoint_if_due()
+        end = time.monotonic()
+        self._rested_at = end + min(end - start, PAUSE_SECONDS)
         self._journal.include(step)
+
+    def _give_way(self) -> None:
+        """Until all who waited for the last step have looked again. Or one of them could wait for several."""
+        if connection.vendor == "sqlite":
+            time.sleep(max(0, self._rested_at - time.monotonic()))
 
     @contextmanager
     def revealed(self) -> Iterator[None]:
         """The last transaction. On PostgreSQL nobody waits while the marks come off: the turn is taken after that."""
+        self._give_way()
         with transaction.atomic():
             self._note_steps()
             try:
@@ -87,6 +110,8 @@ class Saving:
                     rows.update(entered_in_error="")
             except IntegrityError:
                 raise Overtaken from None
+            if len(self._journal.made(Cycle)) > MANY_CYCLES:
+                bulk.analyse()  # so that no page meets the rows with plans that were made without them
             take_turn()
             yield
             self.draft.delete()
@@ -97,7 +122,7 @@ class Saving:
         for model, rows in self._updates.items():
             last.update(model, rows)
         publishing.publish(last, self._changes, self._source)
-        bulk.insert(AuditEvent, self._events)
+        audit.record_entries(self._events, by=self._source.by)
         self._journal.include(last)
         self._journal.concern(self._concerned)
         return self._journal

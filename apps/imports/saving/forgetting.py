@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from apps.imports.checking.reports import row_of
+from apps.imports.checking.reports import Alteration, Remark, row_of
 from apps.imports.models import Import
 from apps.imports.saving.journal import Journal, keys_in
 from apps.patients.models import Identity
@@ -26,7 +26,7 @@ def forget(who: Identity, recipients: Collection[str]) -> None:
     for source in _reported():
         hers, linked = _rows(source, who.patient_ids, who.cycle_ids), _rows(source, recipients, ())
 
-        def is_hers(entry: dict[str, Any], hers: set[str] = hers, linked: set[str] = linked) -> bool:
+        def is_hers(entry: Remark | Alteration, hers: set[str] = hers, linked: set[str] = linked) -> bool:
             names_her = not who.cycle_ids.isdisjoint([entry.get("before"), entry.get("after")])
             return row_of(entry) in hers or (row_of(entry) in linked and names_her)
 

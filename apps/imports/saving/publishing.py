@@ -9,7 +9,6 @@ from typing import Any
 from django.db.models import Max
 
 from apps.clinic import audit
-from apps.clinic.models import AuditEvent
 from apps.clinic.sources import Source, through
 from apps.cycles.models import CYCLE_COLUMNS, Cycle, Measurement, extras_of
 from apps.embryos.models import Embryo, Observation, Outcome, Placement, Transfer
@@ -193,7 +192,7 @@ def _provenance(journal: Journal, changes: Sequence[Change], source: Import) -> 
     journal.update(ImportedRow, {c.last.pk: remembered(c) for c in changes if c.last and c.cells != c.last.cells})
 
 
-def audit_events(changes: Sequence[Change], source: Import) -> Iterator[dict[str, Any]]:
+def audit_entries(changes: Sequence[Change]) -> Iterator[audit.Entry]:
     """For what changes a patient who was here before. New patients are covered by the import's own event."""
     for change in changes:
         if change.names and change.patient:
@@ -201,12 +200,7 @@ def audit_events(changes: Sequence[Change], source: Import) -> Iterator[dict[str
                 spelled({name: row[name] for name in change.names if name in row})
                 for row in (change.before or {}, change.row)
             )
-            yield {
-                "kind": AuditEvent.Kind.CHANGE.value,
-                "action": "cycle.changed_by_import" if change.before else "cycle.imported",
-                "subject": audit.subject_name(Cycle, change.row["cycle_pk"]),
-                "by_id": source.by_id,
-                "patient_id": change.row["patient_pk"],
-                "before": before,
-                "after": after,
-            }
+            action = "cycle.changed_by_import" if change.before else "cycle.imported"
+            yield audit.Entry(
+                action, audit.subject_name(Cycle, change.row["cycle_pk"]), change.patient.pk, before, after
+            )

@@ -2,25 +2,19 @@
 
 from django.utils import timezone
 
-from apps.clinic import audit
-from apps.clinic.models import AuditEvent, User
+from apps.clinic import audit, revisions
+from apps.clinic.models import User
 from apps.clinic.sources import Source
 from apps.cycles.models import Cycle
 from apps.embryos.models import EggWarming, Embryo, Placement
-from apps.imports.checking.visit_cycles import BY_A_FILE
 from apps.imports.models import Import, taken_back
 from apps.imports.saving.journal import Journal, keys_in
-from apps.imports.saving.visits import ADDED
 from apps.learning.models import UndoneImport
 from apps.learning.registry import QUESTIONS
 from apps.learning.serving import active_version
 from apps.patients.models import Patient
 from ivf.errors import Refused
-from ivfclinic.plumbing import bulk
 from ivfclinic.plumbing.turns import clinical_write
-
-CHANGE_UNDONE = "patient.import_undone"
-BY_IMPORTS = ("cycle.imported", "cycle.changed_by_import", ADDED, *BY_A_FILE, CHANGE_UNDONE)
 
 
 def obstacle(source: Import) -> str:
@@ -42,10 +36,7 @@ def obstacle(source: Import) -> str:
                 "It cannot be undone, after an erasure" if Journal(**later.journal).is_empty else "Undo that first"
             )
             return f"A later import, {later.file_name}, has some of the same patients. {way_out}."
-    edits = AuditEvent.objects.filter(pk__gt=revision, kind=AuditEvent.Kind.CHANGE).exclude(action__in=BY_IMPORTS)
-    sequels = Import.objects.filter(revision__gte=revision).values_list("sequel_events", flat=True)
-    by_sheets = keys_in([run for runs in sequels for run in runs])
-    if edited := patients & {patient for pk, patient in edits.values_list("pk", "patient") if pk not in by_sheets}:
+    if edited := patients & revisions.edited_since(revision):
         return f"The records of {_some(edited)} have been changed in the app since."
     cycles = journal.made(Cycle)
     links = Cycle.objects.valid().filter(source_cycle__isnull=False).values_list("patient", "source_cycle")
@@ -74,10 +65,8 @@ def undo_import(source: Import, *, by: User | None) -> None:
     taken_back.send(Import, source=source)
     Import.objects.filter(pk=source.pk).update(undone_at=timezone.now(), journal=None)
 
-    event = {"kind": AuditEvent.Kind.CHANGE.value, "action": CHANGE_UNDONE, "by_id": by.pk if by else None}
-    event["subject"] = audit.subject_name(Import, source.pk)
-    earlier_patients = keys_in(journal.patients) - journal.made(Patient)
-    bulk.insert(AuditEvent, [event | {"patient_id": patient} for patient in sorted(earlier_patients)])
+    subject, earlier_patients = audit.subject_name(Import, source.pk), keys_in(journal.patients) - journal.made(Patient)
+    audit.record_entries((audit.Entry("patient.import_undone", subject, pk) for pk in sorted(earlier_patients)), by=by)
     undone = audit.record("history.undone", source, by=by, kind=audit.Kind.FILE, before=source.counts)
     UndoneImport.objects.create(made=source.revision or 0, undone=undone)
 

@@ -6,15 +6,11 @@ from collections.abc import Iterator, Sequence
 from django.db.models import Model
 
 from apps.clinic import audit
-from apps.clinic.models import AuditEvent
 from apps.clinic.sources import Source, through
-from apps.cycles.models import Dose, Visit
+from apps.cycles.models import Cycle, Dose, Visit
 from apps.imports.checking.visits import VisitChange
-from apps.imports.models import Import
 from apps.imports.saving.journal import Journal
 from ivfclinic.plumbing import bulk
-
-ADDED = "cycle.visits_imported"
 
 
 @through(Source.FILE)
@@ -34,20 +30,14 @@ def corrections(changes: Sequence[VisitChange]) -> Iterator[tuple[type[Model], i
         yield from ((write.model, write.record.pk, write.values) for write in change.writes if write.record)
 
 
-def audit_events(changes: Sequence[VisitChange], source: Import) -> Iterator[bulk.Values]:
+def audit_entries(changes: Sequence[VisitChange]) -> Iterator[audit.Entry]:
     """One for each correction, and one for all that a cycle gains."""
-
-    def event(action: str, subject: Model, patient: int, before: object, after: object) -> bulk.Values:
-        named = {"action": action, "subject": audit.subject_name(type(subject), subject.pk), "patient_id": patient}
-        return {"kind": AuditEvent.Kind.CHANGE.value, "by_id": source.by_id, "before": before, "after": after, **named}
-
     for change in changes:
-        for write in change.writes:
-            if write.record:
-                action = f"{write.model._meta.model_name}.changed_by_import"
-                yield event(
-                    action, write.record, change.cycle.patient_id, *audit.differences(write.record, write.values)
-                )
+        for model, values, record in change.writes:
+            if record:
+                action, subject = f"{model._meta.model_name}.changed_by_import", audit.subject_name(model, record.pk)
+                yield audit.Entry(action, subject, change.cycle.patient_id, *audit.differences(record, values))
     added = Counter(change.cycle for change in changes if any(not write.record for write in change.writes))
     for cycle, rows in added.items():
-        yield event(ADDED, cycle, cycle.patient_id, {}, {"rows": rows})
+        subject = audit.subject_name(Cycle, cycle.pk)
+        yield audit.Entry("cycle.visits_imported", subject, cycle.patient_id, after={"rows": rows})

@@ -8,7 +8,8 @@ from django.core.files.storage import default_storage
 from django.db import transaction
 
 from apps.clinic import audit, files
-from apps.clinic.models import AuditEvent, User
+from apps.clinic.models import User
+from apps.clinic.revisions import latest_revision
 from apps.clinic.sources import Source, through
 from apps.inbox.filing import writing
 from apps.inbox.filing.matching import identify, require_cycle, require_day
@@ -104,7 +105,7 @@ def save(item: Item, by: User | None) -> None:
         after = {"door": item.door}
         audit.record("inbox.filed", item, by=by, kind=audit.Kind.FILE, patient_pk=item.patient_id, after=after)
     if item.status in (Status.WAITING, Status.REFUSED):
-        item.revision = AuditEvent.objects.order_by("-pk").values_list("pk", flat=True).first() or 0
+        item.revision = latest_revision()
     if item.file and item.status in (Status.FILED, Status.UNCHANGED, Status.REFUSED):
         files.discard(item.file.name)
         item.file = ""

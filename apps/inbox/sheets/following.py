@@ -59,7 +59,13 @@ class Following:
         for batch in in_batches([line for line in lines if line.beside and "transferred_numbers" in line.beside]):
             self._hold_back_transfers(batch)
 
-    def note(self, staged: Stage) -> None:
+    def note(self, staged: Stage | StagedVisits) -> None:
+        if isinstance(staged, Stage):
+            self._note_cycles(staged)
+        else:
+            self._note_visits(staged)
+
+    def _note_cycles(self, staged: Stage) -> None:
         changes = {change.line.number: change for change in staged.changes}
         for line in staged.lines:
             if "cycle_id" not in line.row:  # she was erased
@@ -72,7 +78,7 @@ class Following:
             if change and change.row["patient_id"] in self._lacking:
                 self.introduced.setdefault(change.row["patient_id"], who_of(line))
 
-    def note_visits(self, staged: StagedVisits) -> None:
+    def _note_visits(self, staged: StagedVisits) -> None:
         cycles = {change.line.number: change.cycle for change in staged.changes}
         for line in staged.lines:
             if line.row.keys().isdisjoint({"cycle_id", "patient_id"}):  # she was erased, or it is nobody's

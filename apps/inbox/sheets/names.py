@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from apps.clinic import audit, revisions
-from apps.clinic.models import AuditEvent
 from apps.cycles.guards import objections_to_births
 from apps.imports.saving.journal import Journal
 from apps.inbox.reading.statements import Who
@@ -33,12 +32,11 @@ def introduce(named: Sequence[Who], journal: Journal) -> int:
         rows = {patient.pk: new for patient, new in changes.items()}
         journal.update(Patient, rows)
         journal.concern(rows)
-        events = bulk.insert(AuditEvent, [_event(patient, new) for patient, new in changes.items()])
-        revisions.advance(rows, events[-1])
+        last = audit.record_entries((_entry(patient, new) for patient, new in changes.items()), by=None)
+        revisions.advance_in_bulk(rows, last)
     return len(changes)
 
 
-def _event(patient: Patient, values: bulk.Values) -> bulk.Values:
-    before, after = audit.differences(patient, values)
-    named = {"action": "patient.changed", "subject": audit.subject_name(Patient, patient.pk), "patient_id": patient.pk}
-    return {"kind": AuditEvent.Kind.CHANGE.value, "before": before, "after": after, **named}
+def _entry(patient: Patient, values: bulk.Values) -> audit.Entry:
+    subject = audit.subject_name(Patient, patient.pk)
+    return audit.Entry("patient.changed", subject, patient.pk, *audit.differences(patient, values))

@@ -30,8 +30,8 @@ class Command(ClinicCommand):
             return
         for caution in report["cautions"]:
             self.stdout.write(f"Look at this first: {caution['reason']}")
-        for kind, title in {"rejected": "Rejected", "warnings": "Warning"}.items():
-            for entry in report[kind]:
+        for title, entries in {"Rejected": report["rejected"], "Warning": report["warnings"]}.items():
+            for entry in entries:
                 self.stdout.write(
                     f"{title}: row {row_of(entry)}, {entry['column'] or 'all columns'}: {entry['reason']}"
                 )
