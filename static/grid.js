@@ -88,7 +88,10 @@ table.addEventListener("change", async ({ target }) => {
     const body = new URLSearchParams({ grade, csrfmiddlewaretoken: form.csrfmiddlewaretoken.value });
     reading = await fetch(table.tHead.rows[0].cells[cell.cellIndex].dataset.reader, { method: "POST", body })
       .then((response) => response.json())
-      .catch(() => ({ problem: "Not checked: the server did not answer." }));
+      .catch(() => {
+        dispatchEvent(new Event("unanswered"));
+        return { problem: "Not checked: the server did not answer." };
+      });
   }
   if (target.value.trim() !== grade) return;
   const meaning = cell.parentElement.querySelector(".meaning");
@@ -100,4 +103,4 @@ table.addEventListener("change", async ({ target }) => {
 let unsaved = Boolean(form.querySelector("[data-focus]"));
 form.addEventListener("input", ({ target }) => (unsaved ||= Boolean(target.name)));
 form.addEventListener("formdata", () => (unsaved = false));
-addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
+addEventListener("beforeunload", (event) => unsaved && form.isConnected && event.preventDefault());

@@ -1,4 +1,6 @@
 // A request that fails says so at once, and leaves what was typed where it is.
+import { askAboutSession, isSignedInPage } from "./session.js";
+
 const trouble = document.querySelector("#trouble");
 const [PROBE_MS, POST_MS, SENT_MS, DOWNLOAD_MS] = [8000, 60_000, 30_000, 1000];
 const UNREACHED = "The server cannot be reached. Check the network.";
@@ -15,12 +17,13 @@ function say(source, cause, consequence) {
 
 trouble.querySelector("button").addEventListener("click", () => (trouble.hidden = true));
 
-// A form that is sent with no network gives way to the browser's error page. So it waits for a sign of the server.
-async function whyNotToSend() {
+// A form that is sent with no network, or no session, gives way to another page. So it waits for a sign of both.
+async function probe(form) {
+  if (isSignedInPage && form.closest("main")) return askAboutSession();
   const options = { method: "HEAD", cache: "no-store", signal: AbortSignal.timeout(PROBE_MS) };
   const answer = await fetch(document.querySelector("link[rel=icon]").href, options).catch(() => null);
-  if (!answer) return UNREACHED;
-  return answer.status >= 500 ? FAILED : "";
+  if (!answer) return "unreached";
+  return answer.status >= 500 ? "failed" : "open";
 }
 
 let cleared;
@@ -32,10 +35,11 @@ addEventListener("submit", async (event) => {
   if ("sending" in form.dataset) return;
   form.dataset.sending = "";
   trouble.hidden = true;
-  const cause = await whyNotToSend();
-  if (cause) {
+  const state = await probe(form);
+  if (state !== "open") {
     delete form.dataset.sending;
-    return say(form, cause, "Nothing was sent. What you typed is still here, so try again.");
+    const cause = { unreached: UNREACHED, failed: FAILED }[state];
+    return cause && say(form, cause, "Nothing was sent. What you typed is still here, so try again.");
   }
   cleared = form;
   form.requestSubmit(submitter?.isConnected ? submitter : null);

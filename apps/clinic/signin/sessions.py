@@ -39,7 +39,7 @@ def goes_on(request: HttpRequest) -> bool:
     if not request.user.is_authenticated:
         if was_signed_in:
             request.session.flush()
-        if was_signed_in or has_expired or request.method == "POST":
+        if was_signed_in or has_expired:
             request.session.setdefault(WHY_ENDED, ENDED)
         return False
     if seconds_left(request) <= 0:
@@ -59,7 +59,10 @@ def ask_to_sign_in(request: HttpRequest) -> HttpResponse:
     if request.content_type == "application/octet-stream" or request.headers.get("Sec-Fetch-Dest") == "empty":
         problem = f"{ENDED} Nothing was saved. Reload this page to sign in again."
         return JsonResponse({"problem": problem}, status=401)
-    return redirect_to_login(_page_of_the_form(request) if request.method == "POST" else request.get_full_path())
+    if request.method == "POST":
+        request.session[WHY_ENDED] = f"{ENDED} What you sent was not saved, and must be entered again."
+        return redirect_to_login(_page_of_the_form(request))
+    return redirect_to_login(request.get_full_path())
 
 
 def _page_of_the_form(request: HttpRequest) -> str:

@@ -17,6 +17,7 @@ urlpatterns = [
     path("sign-in/provider/answer/", views.provider_answer, name="provider_answer"),
     path("account/link/", views.link_provider, name="link_provider"),
     path("session/", views.session, name="session"),
+    path("session/again/", views.signed_in_again, name="signed_in_again"),
     path("account/", allow(SIGNED_IN)(mfa.IndexView.as_view()), name="mfa_index"),
     path("account/confirm/", allow(SIGNED_IN)(account.ReauthenticateView.as_view()), name="account_reauthenticate"),
     path("account/confirm/code/", allow(SIGNED_IN)(mfa.ReauthenticateView.as_view()), name="mfa_reauthenticate"),

@@ -7,6 +7,7 @@ from allauth.account.views import LoginView
 from allauth.mfa.base.views import AuthenticateView
 from django.contrib import messages
 from django.http import HttpResponse, JsonResponse
+from django.middleware.csrf import get_token
 from django.shortcuts import redirect, render
 from django.urls import reverse
 
@@ -21,7 +22,7 @@ class SignIn(LoginView):
         if request.user.is_authenticated:
             return redirect(self.get_success_url() or "today")
         if why := request.session.pop(sessions.WHY_ENDED, ""):
-            messages.info(request, f"{why} Anything that was not saved must be entered again.")
+            messages.info(request, why)
         return super().dispatch(request, *arguments, **options)
 
 
@@ -35,7 +36,14 @@ def enter_code(request: Request) -> HttpResponse:
 
 @allow(SIGNED_IN)
 def session(request: Request) -> JsonResponse:
-    return JsonResponse({"seconds_left": sessions.seconds_left(request)})
+    """Signing in changes the token, so a page that was opened before needs the new one."""
+    left = sessions.seconds_left(request)
+    return JsonResponse({"seconds_left": left, "user": request.user.pk, "csrf_token": get_token(request)})
+
+
+@allow(SIGNED_IN)
+def signed_in_again(request: Request) -> HttpResponse:
+    return render(request, "account/signed_in_again.html")
 
 
 @allow(PUBLIC)
