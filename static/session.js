@@ -81,7 +81,7 @@ function watch() {
       ask("POST");
     }, { passive: true });
   }
-  main.addEventListener("input", ({ target }) => (hasTyped ||= Boolean(target.name) && !target.closest("[role=search]")));
+  main.addEventListener("input", ({ target }) => (hasTyped ||= Boolean(target.name) && !target.closest(".search")));
 
   // A request that got no answer may have been turned away because the session had ended.
   addEventListener("unanswered", askAboutSession);

@@ -29,13 +29,17 @@ class EnquiryForm(PatientForm, CatalogueForm):
         policy = Policy.current()
         self.fields.update({name: form_field(name, policy) for name in self.of_the_cycle})
         self.fields["age"].help_text = "If her date of birth is not given."
+        self.fields["results_date"] = forms.DateField(
+            label="Date of the results", widget=DateInput, required=False, help_text="When her AMH was taken, if known."
+        )
+        self.order_fields([*self.names, *self.of_the_cycle[: self.of_the_cycle.index("bmi") + 1], "results_date"])
         self.fields["start_date"] = forms.DateField(
             label="Planned start", widget=DateInput, required=False, help_text="If there is one yet."
         )
 
     @property
     def work_up(self) -> dict[str, Any]:
-        return {name: self.cleaned_data[name] for name in (*self.of_the_cycle, "start_date")}
+        return {name: self.cleaned_data[name] for name in (*self.of_the_cycle, "results_date", "start_date")}
 
     def clean(self) -> None:
         given = [self.cleaned_data.get(name) for name in ("age", "date_of_birth")]

@@ -13,7 +13,7 @@ from ivf.errors import Refused
 from ivf.record.catalogue import FIELDS
 from ivf.record.values import id_key, plain
 
-LABORATORY_SETTINGS = ("best_cleavage_grade", "amh_unit", "e2_unit")
+LABORATORY_SETTINGS = ("best_cleavage_grade", "amh_unit", "e2_unit", "progesterone_unit")
 DOSE_SETTINGS = (
     "lowest_dose_iu",
     "highest_dose_iu",
@@ -59,6 +59,12 @@ class PolicyForm(Form):
 
 class SettingsForm(PolicyForm):
     names = LABORATORY_SETTINGS + DOSE_SETTINGS + TRIGGER_SETTINGS + ALERT_SETTINGS + ("shows_research",)
+    groups = {
+        "Your laboratory": LABORATORY_SETTINGS,
+        "The starting dose": DOSE_SETTINGS,
+        "The trigger": TRIGGER_SETTINGS,
+        "Alerts": ALERT_SETTINGS,
+    }
 
 
 class LetterheadForm(UnversionedForm):

@@ -271,6 +271,12 @@ class Policy(AppendOnly):
     e2_unit = models.CharField(
         "E2 is entered and shown in", max_length=10, choices={"pg/mL": "pg/mL", "pmol/L": "pmol/L"}, default="pg/mL"
     )
+    progesterone_unit = models.CharField(
+        "Progesterone is entered and shown in",
+        max_length=10,
+        choices={"ng/mL": "ng/mL", "nmol/L": "nmol/L"},
+        default="ng/mL",
+    )
     best_cleavage_grade = models.PositiveSmallIntegerField(
         "The best day-3 grade in your laboratory",
         choices={1: "1 is best", 4: "4 is best, 1 is worst", 5: "5 is best, 1 is worst"},
@@ -303,7 +309,8 @@ class Policy(AppendOnly):
     @property
     def units(self) -> dict[str, str]:
         e2 = dict.fromkeys(("baseline_e2_pg_ml", "e2_pg_ml", "trigger_e2_pg_ml"), self.e2_unit)
-        return {"amh_ng_ml": self.amh_unit, **e2}
+        progesterone = dict.fromkeys(("progesterone_ng_ml", "trigger_progesterone_ng_ml"), self.progesterone_unit)
+        return {"amh_ng_ml": self.amh_unit, **e2, **progesterone}
 
 
 @once_a_page

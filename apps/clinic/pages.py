@@ -51,6 +51,7 @@ class Form(forms.Form):
     warnings: Iterable[str] = ()
     questioned: Mapping[str, str] = {}  # by field, the warning that is shown beside it too
     folded: Collection[str] = ()  # the fields that are shown on request
+    groups: Mapping[str, Collection[str]] = {}  # by title, those that stand together, ahead of the rest
 
     def __init__(self, data: Any = None, files: Any = None, initial: Any = None) -> None:
         super().__init__(data, files, initial=initial, label_suffix="")
@@ -58,6 +59,15 @@ class Form(forms.Form):
     def unusual(self) -> Iterable[str]:
         """What to point out about a valid form before it is saved."""
         return ()
+
+    @property
+    def grouped_fields(self) -> list[tuple[str, list[forms.BoundField]]]:
+        return [(title, [self[name] for name in names]) for title, names in self.groups.items()]
+
+    @property
+    def other_fields(self) -> list[forms.BoundField]:
+        placed = set(self.folded).union(*self.groups.values())
+        return [field for field in self.visible_fields() if field.name not in placed]
 
     @property
     def folded_fields(self) -> list[forms.BoundField]:

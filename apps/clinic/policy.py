@@ -35,7 +35,12 @@ RANGES = {
 PAIRS = (("lowest_dose_iu", "highest_dose_iu"), ("low_amh_ng_ml", "high_amh_ng_ml"), ("low_afc", "high_afc"))
 
 # The settings that are stored in a result's standard unit, and shown in the clinic's.
-OF_A_RESULT = {"low_amh_ng_ml": "amh_ng_ml", "high_amh_ng_ml": "amh_ng_ml", "ohss_e2_pg_ml": "trigger_e2_pg_ml"}
+OF_A_RESULT = {
+    "low_amh_ng_ml": "amh_ng_ml",
+    "high_amh_ng_ml": "amh_ng_ml",
+    "ohss_e2_pg_ml": "trigger_e2_pg_ml",
+    "high_progesterone_ng_ml": "trigger_progesterone_ng_ml",
+}
 
 
 def label_of(name: str, policy: Policy) -> str:

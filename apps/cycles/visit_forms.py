@@ -1,5 +1,6 @@
 """A visit's and a dose's values, read and questioned in the same way for every door."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from django import forms
@@ -32,19 +33,24 @@ class VisitForm(Form):
     leading_only = forms.BooleanField(label="Only the leading follicles were measured", required=False)
     next_visit = forms.DateField(widget=DateInput, required=False)
 
-    def __init__(self, data: Any, visit: Visit) -> None:
+    def __init__(self, data: Any, visit: Visit, units: Mapping[str, str] | None = None) -> None:
+        """A bare number is in its result's standard unit, unless `units` has another."""
         super().__init__(data, initial={"version": visit.version, **(visit.event._asdict() if visit.pk else {})})
         self.visit = visit
         for name, kind in stimulation.VISIT_RESULTS.items():
-            self.fields[name] = TypedField(stimulation.VISIT_FIELDS[name], kind.unit, required=False)
+            unit = (units or {}).get(name, kind.unit)
+            self.fields[name] = TypedField(stimulation.VISIT_FIELDS[name], unit, required=False)
             if reading := self.initial.get(name):
-                self.initial[name] = f"{unmistakable(kind.write(reading))} {kind.unit}"
+                number = kind.write(reading) if unit == kind.unit else kind.say_in(reading, unit).split()[0]
+                self.initial[name] = f"{unmistakable(number)} {unit}"
 
     @property
     def event(self) -> stimulation.Visit:
         values = {name: self.cleaned_data[name] for name in stimulation.Visit._fields}
         for name, kind in stimulation.VISIT_RESULTS.items():
-            if values[name]:
+            if values[name] and name not in self.changed_data:  # so that rounding does not move it
+                values[name] = getattr(self.visit.event, name)
+            elif values[name]:
                 reading, unit = values[name]
                 values[name] = Reading(kind.standard(reading.value, unit), reading.comparator)
         return stimulation.Visit(**values)

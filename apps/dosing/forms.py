@@ -15,7 +15,12 @@ class AimForm(Form):
     target = forms.TypedChoiceField(
         label="Target oocytes", coerce=int, choices=[(n, n) for n in range(POOR_OOCYTES + 1, EXCESSIVE_OOCYTES + 1)]
     )
-    protocol = forms.CharField(required=False, max_length=60, widget=forms.Select)
+    protocol = forms.CharField(
+        required=False,
+        max_length=60,
+        widget=forms.Select,
+        help_text="It is recorded with the dose, and decides which trigger she can have.",
+    )
     looked_at = forms.FloatField(label="Show the chances at", required=False, widget=forms.Select)
 
 

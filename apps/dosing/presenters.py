@@ -8,6 +8,7 @@ from apps.dosing.results import Dose, DoseInputs
 from apps.learning.advisers import Result
 from apps.learning.charts import plot, series
 from apps.learning.models import Decision
+from ivf.record.catalogue import USUAL_PROTOCOLS
 from ivf.record.values import plain
 
 
@@ -45,7 +46,7 @@ def curve_panel(result: Result[DoseInputs, Dose], looked_at: float | None = None
             "looked_at": "" if point is suggested else plain(point.iu),
         }
     )
-    protocols = dict.fromkeys(filter(None, [*result.inputs.protocols, protocol]))
+    protocols = dict.fromkeys(filter(None, [*(result.inputs.protocols or USUAL_PROTOCOLS), protocol]))
     aim.fields["protocol"].widget.choices = [("", "Not chosen"), *((name, name) for name in protocols)]
     aim.fields["looked_at"].widget.choices = [
         ("", "The suggested dose"),

@@ -112,7 +112,7 @@ class TransferCorrectionForm(TransferForm):
 class OutcomeForm(Form):
     version = VersionField()
 
-    GROUPS = {
+    groups = {
         "Pregnancy test": ("hcg_positive", "hcg_iu_l", "hcg_date"),
         "First scan": ("sacs", "heartbeats", "scan_date"),
         "Scan at 11 weeks": ("ongoing", "ongoing_date"),
@@ -137,10 +137,6 @@ class OutcomeForm(Form):
     def clean_hcg_iu_l(self) -> Reading | None:
         """Its two units are equal."""
         return typed[0] if (typed := self.cleaned_data["hcg_iu_l"]) else None
-
-    @property
-    def groups(self) -> dict[str, list[forms.BoundField]]:
-        return {title: [self[name] for name in names] for title, names in self.GROUPS.items()}
 
     @property
     def values(self) -> dict[str, Any]:

@@ -10,7 +10,6 @@ from django import forms
 from django.urls import reverse
 from django.utils import timezone
 
-from apps.clinic.fields import TypedField
 from apps.clinic.models import Policy
 from apps.clinic.pages import DateInput
 from apps.cycles.models import Dose, Visit
@@ -85,11 +84,9 @@ class VisitPageForm(VisitForm):
     """With the follicles as a typed list, and the dose from that day."""
 
     def __init__(self, data: Any, visit: Visit, *, is_stimulated: bool) -> None:
-        super().__init__(data, visit)
+        super().__init__(data, visit, Policy.current().units)
         self.initial.setdefault("date", timezone.localdate())
         self.doses = [dose.event for dose in Dose.objects.valid().filter(cycle=visit.cycle).order_by("date", "pk")]
-        self.fields["e2_pg_ml"] = TypedField(VISIT_FIELDS["e2_pg_ml"], Policy.current().e2_unit, required=False)
-        self.fields["progesterone_ng_ml"].help_text = "Or add the unit: 3.5 nmol/L."
         for side in SIDES:
             field = self.fields[side] = FolliclesField(side, f"{self.fields[side].label} (mm)")
             with suppress(Refused):

@@ -135,9 +135,11 @@ def _of_this_stimulation(treatment: Treatment, thresholds: Thresholds) -> Iterat
         yield Alert(Code.OHSS)
     if signs := ohss_signs(treatment, thresholds):
         yield Alert(Code.OHSS_RISK, tuple(signs))
-    progesterone = treatment.trigger.trigger_progesterone_ng_ml
+    name, progesterone = "trigger_progesterone_ng_ml", treatment.trigger.trigger_progesterone_ng_ml
     if treatment.is_stimulated and progesterone and progesterone.may_reach(thresholds.high_progesterone_ng_ml):
-        yield Alert(Code.HIGH_PROGESTERONE, (f"{RESULTS['trigger_progesterone_ng_ml'].say(progesterone)} at trigger",))
+        yield Alert(
+            Code.HIGH_PROGESTERONE, (f"{RESULTS[name].say_in(progesterone, thresholds.units.get(name))} at trigger",)
+        )
     elif treatment.is_stimulated and treatment.visits:
         # After the trigger it is meant to rise.
         before = [

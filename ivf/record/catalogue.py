@@ -24,6 +24,7 @@ from ivf.record.values import (
 Row = dict[str, Any]
 
 ID_LENGTH = 100
+USUAL_PROTOCOLS = ("antagonist", "long agonist", "short agonist", "progestin")
 MOST_TRANSFERRED = 8
 YOUNG_DONOR_AGE = 26  # taken where a donor's age is not recorded
 POOR_OOCYTES = 3  # this many or fewer is a poor response
@@ -174,7 +175,7 @@ _BY_MOMENT: dict[Moment, tuple[Field, ...]] = {
         ),
     ),
     Moment.START: (
-        Field("protocol", "Protocol", Category(60, ("antagonist", "long agonist", "short agonist", "progestin"))),
+        Field("protocol", "Protocol", Category(60, USUAL_PROTOCOLS)),
         Field(
             "starting_dose_iu",
             "Starting daily dose",
@@ -209,7 +210,6 @@ _BY_MOMENT: dict[Moment, tuple[Field, ...]] = {
             "trigger_progesterone_ng_ml",
             "Progesterone at trigger",
             Result(0, 100, "ng/mL", usual=(0, 3), other_units={"nmol/L": 3.18}),
-            "For a result in nmol/L, add the unit: 3.5 nmol/L.",
         ),
         Field(
             "trigger_follicles",

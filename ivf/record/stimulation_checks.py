@@ -75,7 +75,7 @@ def _of_the_units(visit: Visit, cycle: Row) -> Iterator[Problem]:
             )
             yield Problem("e2_pg_ml", f"{reason} Check whether it is in pg/mL or pmol/L.", UNUSUAL)
     if (progesterone := visit.progesterone_ng_ml) and progesterone.value > MOST_PROGESTERONE_NG_ML:
-        reason = f"Progesterone of {plain(progesterone.value)} ng/mL is very high before a trigger. Is it in nmol/L?"
+        reason = "Progesterone is very high before a trigger. Check whether it is in ng/mL or nmol/L."
         yield Problem("progesterone_ng_ml", reason, UNUSUAL)
 
 

@@ -18,7 +18,7 @@ def test_the_first_administrator_needs_the_printed_link_and_can_be_made_only_onc
     assert client.get(reverse("set_up", args=["guess"])).status_code == 404
     assert "best_cleavage_grade" in client.post(address, answers).context["form"].errors
 
-    client.post(address, answers | {"best_cleavage_grade": 4, "e2_unit": "pg/mL"})
+    client.post(address, answers | {"best_cleavage_grade": 4, "e2_unit": "pg/mL", "progesterone_unit": "ng/mL"})
     assert User.objects.get().roles == ["administrator"]
     assert (Policy.current().best_cleavage_grade, Policy.current().amh_unit) == (4, "pmol/L")
     assert client.get(address).status_code == 404

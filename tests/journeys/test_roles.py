@@ -128,7 +128,7 @@ def test_an_administrator_sets_up_a_clinic_imports_trains_and_rolls_back(visit, 
         page = visitor.page
         page.goto(re.search(r"\S+/set-up/\S+", server.banner)[0])
         visitor.fill({"Username": "ana", "Password": PASSWORD, "Password again": PASSWORD})
-        visitor.tick("1 is best", "ng/mL", "pg/mL")
+        visitor.tick("1 is best", "ng/mL", "pg/mL", "nmol/L")
         visitor.checks("set-up")
         visitor.press("Set up")
         visitor.checks("today-new-clinic")

@@ -11,6 +11,7 @@ from apps.learning.advice import give
 from apps.learning.advisers import ADVISERS
 from apps.learning.models import Decision
 from apps.stimulation.waiting import waiting_among
+from ivf.record.values import Reading
 from tests.building import days_ago, form_data, make_cycle, row_of
 
 READY = {"follicles_left": "19 18 15 13", "follicles_right": "18x16 14 12(2)"}
@@ -218,3 +219,13 @@ def test_a_decision_to_wait_books_a_scan_and_leaves_today_until_something_change
     browser.post(address, form_data(browser.get(address), lh_iu_l="25"))
     assert (is_to_decide(), "Look at this decision again" in chart(browser, cycle).text) == (True, True)
     assert "could ovulate" in wait().context["form"].errors["reason"][0]
+
+
+def test_a_visits_results_are_typed_and_corrected_in_the_clinics_units(cycle, record, nurse, signed_in):
+    revise_policy({"e2_unit": "pmol/L", "progesterone_unit": "nmol/L"}, reason="Ours", version=0, by=None)
+    record(cycle, e2_pg_ml="1500", progesterone_ng_ml="3.18")
+    browser, address = signed_in(nurse), reverse("edit_visit", args=[Visit.objects.get().pk])
+    opened, before = form_data(browser.get(address), lh_iu_l="2"), Visit.objects.get().event
+    assert (opened["e2_pg_ml"], before.progesterone_ng_ml.value) == ("1500 pmol/L", 1)
+    browser.post(address, opened)
+    assert Visit.objects.get().event == before._replace(lh_iu_l=Reading(2))
