@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from apps.chance.predicting import Reckoning
+from apps.chance.predicting import Reckoning, fields_behind
 from apps.chance.results import ConsultationInputs, Effect
 from apps.clinic.models import Policy
 from apps.clinic.wording import say
@@ -17,7 +17,7 @@ LEAST_EFFECT = 0.01
 
 
 def basis(treatment: Treatment, used: Sequence[str], policy: Policy) -> ConsultationInputs:
-    fields = {name.split(":")[0] for name in used}
+    fields = set(fields_behind(tuple(used)))
     names = [name for name in policy.catalogue.known_at(Moment.BEFORE_TREATMENT) if _is_an_input(name, treatment)]
 
     def given(*, is_used: bool) -> tuple[Input, ...]:
@@ -36,7 +36,7 @@ def effects(treatment: Treatment, answer: Reckoning, policy: Policy) -> list[Eff
     chain: Chain = answer.served.model
     varied = {
         name: treatment.with_values({name: None})
-        for name in dict.fromkeys(name.split(":")[0] for name in answer.used)
+        for name in fields_behind(tuple(answer.used))
         if treatment.has(name) and name not in ("age", "egg_age", "egg_source", "cycle_type")
     }
     if treatment.work_up.age < 20:  # only SART's model covers her

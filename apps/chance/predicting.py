@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from apps.chance.results import Chances, National
 from apps.clinic.models import Policy
@@ -112,6 +113,7 @@ def answer_all(treatments: Sequence[Treatment], models: Models, policy: Policy) 
 
 
 def _from_published(treatment: Treatment, thresholds: Thresholds) -> Reckoning | Refused:
+    is_frozen = treatment.cycle_type == "frozen"
     try:
         coverage.require_covered_cycle(treatment)
         coverage.require_undoubted_egg_age(treatment)
@@ -119,17 +121,13 @@ def _from_published(treatment: Treatment, thresholds: Thresholds) -> Reckoning |
             return Reckoning(
                 NO_MODEL, ["age", "egg_source", *MARKERS], no_figure=reason, notes=[Note("very_low_reserve", reason)]
             )
-        coverage.require_covered_age(treatment)
+        if not coverage.is_for_a_new_cycle(treatment):
+            coverage.require_covered_age(treatment)
+            by_her_age = ["age"] if treatment.work_up.egg_age is None else []
+            return Reckoning(NO_MODEL, ["egg_source", "egg_age", *by_her_age], is_frozen=is_frozen)
+        estimate = national(Woman.of(treatment))
     except Refused as refusal:
         return refusal
-    is_frozen = treatment.cycle_type == "frozen"
-    if not coverage.is_for_a_new_cycle(treatment):
-        return Reckoning(
-            NO_MODEL,
-            ["egg_source", "egg_age", *([] if treatment.work_up.egg_age is not None else ["age"])],
-            is_frozen=is_frozen,
-        )
-    estimate = national(Woman.of(treatment))
     used = [*estimate.inputs, *(f"diagnoses: {each}" for each in estimate.diagnoses)]
     return Reckoning(
         Served(estimate.source), used, estimate, is_frozen=is_frozen, notes=noted("national_limits", estimate.notes)
@@ -164,11 +162,17 @@ def _add_the_clinics(covered: Sequence[tuple[Treatment, Reckoning]], served: Ser
             answer.notes.append(Note("few_at_this_age", text))
 
 
+@lru_cache(maxsize=1024)
+def fields_behind(features: tuple[str, ...]) -> tuple[str, ...]:
+    """Each once. A diagnosis is a feature of its own."""
+    return tuple(dict.fromkeys(name.split(":")[0] for name in features))
+
+
 def _add_remarks(answer: Reckoning, given: Treatment, treatment: Treatment, thresholds: Thresholds) -> None:
     answer.notes += coverage.doubts(treatment, thresholds)
     if answer.no_figure:
         return
-    fields = dict.fromkeys(name.split(":")[0] for name in answer.used)
+    fields = fields_behind(tuple(answer.used))
     answer.missing = [name_of(name) for name in fields if not given.has(name) and not treatment.has(name)]
     answer.poor_signs = coverage.not_allowed_for(treatment, given.alerts, answer.used, thresholds)
     if answer.poor_signs:

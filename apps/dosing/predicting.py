@@ -68,8 +68,8 @@ def _objection(treatment: Treatment) -> str:
 def _answers(treatments: Sequence[Treatment], models: Models, policy: Policy, target: int | None) -> Iterator[Dose]:
     limits = Limits(**{field.name: getattr(policy, field.name) for field in fields(Limits)})
     limits = replace(limits, target_oocytes=target or limits.target_oocytes)
-    table = tabulate(treatments, policy.catalogue)
     model: YieldModels = models.active.model
+    table = tabulate(treatments, policy.catalogue, model.reads)
     missing, unlike = remarks(model.before.features, table, dose_fields(policy.catalogue))
     at_her_dose, at_trigger = _at_her_dose(table, model), _at_trigger(treatments, table, model, policy.thresholds)
 

@@ -1,5 +1,7 @@
 """The words for what the dose rules have found."""
 
+from functools import cache
+
 from ivf.dose.bounds import Bound, Rule
 from ivf.dose.curve import Curve
 from ivf.dose.follitropin_delta import NoDose
@@ -156,9 +158,14 @@ _CEILINGS = {
 
 
 def predicted_response(suggestion: Suggestion) -> str:
-    signs, response = suggestion.signs, suggestion.signs.response
-    if response is Response.NORMAL and suggestion.last and suggestion.last.was_poor:
+    if suggestion.last and suggestion.last.was_poor and suggestion.signs.response is Response.NORMAL:
         return "Her last dose may have been too low, so her markers set the range."
+    return _by_her_signs(suggestion.signs)
+
+
+@cache
+def _by_her_signs(signs: Signs) -> str:
+    response = signs.response
     given = {SIGNS[name]: its for name, its in zip(Signs._fields, signs, strict=True) if its is not None}
     agreeing = _listed([sign for sign, its in given.items() if its is response])
     others = _listed([sign for sign, its in given.items() if its is not response])

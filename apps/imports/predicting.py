@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator, Mapping
 from datetime import date
 from typing import Any
 
-import msgspec
 from django.utils import timezone
 
 from apps.clinic.models import Policy
@@ -14,7 +13,7 @@ from apps.imports.mapping.sheet import Sheet
 from apps.imports.reading.lines import Line
 from apps.imports.reading.rows import read_lines
 from apps.learning.registry import QUESTIONS, Answerer, Question
-from apps.learning.results import to_json
+from apps.learning.results import by_key
 from apps.learning.serving import models_for
 from ivf.errors import Refused
 from ivf.record.alert_kinds import Alert
@@ -58,16 +57,11 @@ def predict(name: str, sheet: Sheet) -> Iterator[dict[str, Any]]:
         yield {"cycle_id": line.row.get("cycle_id"), **given, "alerts": [alert.code for alert in hers]}
 
 
-def json_line(given: Mapping[str, Any]) -> str:
-    """Spaced as the standard library's, which takes several times as long over a curve."""
-    return msgspec.json.format(msgspec.json.encode(given), indent=0).decode()
-
-
 def given_for(answer: object, doubt: str) -> dict[str, Any]:
     """As it is printed. `doubt` names the cells that could not be read, and could have raised an alert."""
     if isinstance(answer, Refused):
         return {"declined": str(answer)}
-    given = to_json(answer)
+    given = by_key(answer)
     if doubt:
         given["notes"].append(f"An alert may be missing. {doubt}")
         given["note_codes"].append("alert_may_be_missing")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
 import msgspec
+import numpy as np
 
 from ivf.record.notes import Note
 
@@ -37,11 +38,22 @@ class Chance:
 
 
 def to_json(result: object) -> dict[str, Any]:
-    """As it is stored, and as the API and `predict` give it: `notes` are texts, with `note_codes` beside them."""
-    data: dict[str, Any] = msgspec.to_builtins(result, enc_hook=lambda number: number.item())
-    if (notes := data.get("notes")) is not None:
-        data["notes"], data["note_codes"] = [note["text"] for note in notes], [note["code"] for note in notes]
+    """As it is stored, and as the API gives it."""
+    data: dict[str, Any] = msgspec.to_builtins(by_key(result), enc_hook=plain_number)
     return data
+
+
+def by_key(result: object) -> dict[str, Any]:
+    """A dataclass's fields as they are given out: `notes` are texts, with `note_codes` beside them."""
+    data = dict(vars(result))
+    if (notes := data.get("notes")) is not None:
+        data["notes"], data["note_codes"] = [note.text for note in notes], [note.code for note in notes]
+    return data
+
+
+def plain_number(number: np.generic) -> Any:
+    """For msgspec, which knows none of NumPy's."""
+    return number.item()
 
 
 def from_json(data: dict[str, Any], kind: type[T]) -> T:

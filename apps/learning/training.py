@@ -20,6 +20,7 @@ from apps.jobs.models import Job, Queue
 from apps.learning.cohort import Cohort, clinic_treatments, select_cohort
 from apps.learning.models import ModelVersion
 from apps.learning.registry import QUESTIONS, Question
+from apps.learning.results import plain_number
 from apps.learning.serving import active_version
 from ivf.errors import Refused
 from ivf.record.as_of import as_of
@@ -93,7 +94,7 @@ def train(
         outcomes_known=outcomes_known(),
         left_out=sample.left_out,
         input_ranges=model.ranges,
-        report=msgspec.to_builtins(report, enc_hook=lambda number: number.item()),
+        report=msgspec.to_builtins(report, enc_hook=plain_number),
         by=by,
         job=job,
     )

@@ -167,7 +167,9 @@ def _better_in_storage(situation: Situation, case: Case, planned: Planned, hers:
     ]
     if not stored:
         return
-    side_by_side = Case(case.treatment, [case.embryos[planned.plan.order[0]], *(each for _, each in stored)])
+    side_by_side = Case(
+        case.treatment, [case.embryos[planned.plan.options[0].embryos[0]], *(each for _, each in stored)]
+    )
     fresh, *frozen = planned.basis.served.model.rating(planning_table([side_by_side])).merit
     if max(frozen) > fresh * CLEARLY_BETTER:
         embryo, _ = stored[frozen.index(max(frozen))]

@@ -17,7 +17,6 @@ from ivf.transfer.eligibility import why_not
 from ivf.transfer.planner import Plan, Reason, Rules, plan_transfers
 from ivf.transfer.safety import Review, explained, review
 from ivf.transfer.table import chosen_table, planning_table, require_rateable
-from ivf.transfer.terms import OF_A_HEARTBEAT
 from ivf.validation.interface import Table, take
 
 PLANS_AT_ONCE = 1000
@@ -69,7 +68,7 @@ def make_plans(cases: Sequence[Case], models: Models, rules: Rules) -> Iterator[
         plans = {}
         for model in {basis.served.model for basis in bases}:
             rows = [at for at, basis in enumerate(bases) if basis.served.model is model]
-            rating = model.rating(take(table, np.array(rows)), OF_A_HEARTBEAT)
+            rating = model.rating(take(table, np.array(rows)), rules.limited_by)
             plans[model] = plan_transfers([batch[at] for at in rows], rating, rules)
         yield from (Planned(next(plans[basis.served.model]), basis) for basis in bases)
 
@@ -165,15 +164,13 @@ def _row_plan(planned: Planned, dish: Dish, rules: Rules) -> RowPlan:
         reasons = [f"{explanations.HEADLINES[safety.hold]}.", explanations.why_held(safety), *cautions]
     else:
         reasons = [*cautions, explanations.reason(planned.plan, rules)]
-    unchecked = explanations.not_checked(safety)
+    notes = planned.basis.notes + noted("not_eligible", dish.left_out)
+    if safety.unchecked:
+        notes.append(Note("unchecked", explanations.not_checked(safety)))
     return RowPlan(
         model=planned.basis.served.name,
         missing=list(dict.fromkeys([*planned.basis.missing, *safety.unchecked])),
-        notes=[
-            *planned.basis.notes,
-            *noted("not_eligible", dish.left_out),
-            *noted("unchecked", filter(None, [unchecked])),
-        ],
+        notes=notes,
         hold=safety.hold,
         recommended=[] if safety.hold else best,
         reason=" ".join(reasons),

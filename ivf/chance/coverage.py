@@ -11,6 +11,7 @@ from ivf.record.notes import Note
 from ivf.record.treatment import Treatment
 
 RESERVE = frozenset({"amh_ng_ml", "afc", "fsh_iu_l", "lh_iu_l", "baseline_e2_pg_ml", "ovarian_surgery"})
+NO_RESERVE = dict.fromkeys(RESERVE)
 LOW_RESERVE = "diminished_reserve"
 OLDEST = 50
 RAISED_FSH_IU_L = 15
@@ -27,7 +28,7 @@ def bearing_on_the_eggs(treatment: Treatment) -> Treatment:
     if treatment.is_stimulated:
         return treatment if work_up.egg_age == work_up.age else treatment.with_values({"egg_age": work_up.age})
     diagnoses = "+".join(cause for cause in work_up.causes if cause != LOW_RESERVE)
-    return treatment.with_values({**dict.fromkeys(RESERVE), "diagnoses": diagnoses or None})
+    return treatment._replace(work_up=work_up._replace(**NO_RESERVE, diagnoses=diagnoses or None))
 
 
 def is_of_reserve(feature: str) -> bool:
@@ -136,7 +137,8 @@ def not_allowed_for(
         and not treatment.work_up.gestational_carrier
     ):
         signs.append("A malformed uterus")
-    if treatment.is_stimulated and (failures := Woman.of(treatment).failed_retrievals) >= MANY_FAILURES:
+    may_have_failed_often = treatment.is_stimulated and (treatment.work_up.previous_cycles or 0) >= MANY_FAILURES
+    if may_have_failed_often and (failures := Woman.of(treatment).failed_retrievals) >= MANY_FAILURES:
         signs.append(f"As many as {failures} earlier cycles")
     poor = _poor_markers(treatment, thresholds)
     # A low AMH that the model has used already says what the other markers would.
@@ -149,10 +151,11 @@ def not_allowed_for(
 
 def _poor_markers(treatment: Treatment, thresholds: Thresholds) -> list[str]:
     amh, afc, fsh = treatment.work_up.amh_ng_ml, treatment.work_up.afc, treatment.work_up.fsh_iu_l
-    is_poor = {
-        "amh_ng_ml": amh is not None and amh.is_under(thresholds.low_amh_ng_ml),
-        "afc": afc is not None and afc.is_under(thresholds.low_afc),
-        "fsh_iu_l": fsh is not None and fsh.value > RAISED_FSH_IU_L,
-    }
-    is_poor["fsh_iu_l"] &= not has_doubtful_fsh(treatment, thresholds)
-    return [name for name, poor in is_poor.items() if poor]
+    poor = []
+    if amh and amh.is_under(thresholds.low_amh_ng_ml):
+        poor.append("amh_ng_ml")
+    if afc and afc.is_under(thresholds.low_afc):
+        poor.append("afc")
+    if fsh and fsh.value > RAISED_FSH_IU_L and not has_doubtful_fsh(treatment, thresholds):
+        poor.append("fsh_iu_l")
+    return poor

@@ -1,6 +1,5 @@
 """The national figure: SART's for her own eggs where she has an AMH, and otherwise the CDC's."""
 
-import math
 from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import Any, NamedTuple, Self
@@ -38,18 +37,18 @@ class Woman(NamedTuple):
 
     @classmethod
     def of(cls, treatment: Treatment) -> Self:
-        donor_eggs = treatment.has_donor_eggs
+        work_up, donor_eggs = treatment.work_up, treatment.has_donor_eggs
         return cls(
-            age=treatment.work_up.age,
-            bmi=treatment.work_up.bmi,
-            amh_ng_ml=treatment.work_up.amh_ng_ml,
-            previous_cycles=treatment.work_up.previous_cycles,
-            previous_pregnancies=treatment.work_up.previous_pregnancies,
-            previous_births=treatment.work_up.previous_births,
-            diagnoses=treatment.work_up.causes,
-            donor_eggs=donor_eggs,
-            donor_age=treatment.work_up.egg_age if donor_eggs else None,
-            cycles_set_aside=treatment.past.cycles_set_aside,
+            work_up.age,
+            work_up.bmi,
+            work_up.amh_ng_ml,
+            work_up.previous_cycles,
+            work_up.previous_pregnancies,
+            work_up.previous_births,
+            work_up.causes,
+            donor_eggs,
+            work_up.egg_age if donor_eggs else None,
+            treatment.past.cycles_set_aside,
         )
 
     @property
@@ -167,7 +166,11 @@ def _within(label: str, reading: Reading, limits: tuple[float, float], notes: li
 
 
 def _cumulative(per_cycle: Sequence[float]) -> list[float]:
-    return [1 - math.prod(1 - chance for chance in per_cycle[:tries]) for tries in range(1, len(per_cycle) + 1)]
+    all_fail, cumulative = 1.0, []
+    for chance in per_cycle:
+        all_fail *= 1 - chance
+        cumulative.append(1 - all_fail)
+    return cumulative
 
 
 def _completions(woman: Woman) -> Iterator[Woman]:

@@ -24,13 +24,18 @@ def live_births(
 
     This is the bare formula. `national.national` knows whom it covers.
     """
-    terms = ["intercept", *(diagnosis for diagnosis in DIAGNOSES if diagnosis in diagnoses)]
-    if previous_birth:
-        terms.append("previous_full_term_birth")
-    log_odds = sum(map(_coefficient, terms)) + _spline("age", age) + _spline("bmi", bmi)
+    log_odds = _of_her_history(previous_birth, tuple(diagnoses)) + _spline("age", age) + _spline("bmi", bmi)
     log_odds += _spline("amh_ng_ml", amh_ng_ml)
     falls = 0, _coefficient("second_cycle"), _coefficient("third_cycle")
     return [1 / (1 + math.exp(-log_odds - fall)) for fall in falls]
+
+
+@cache
+def _of_her_history(previous_birth: bool, diagnoses: tuple[str, ...]) -> float:
+    terms = ["intercept", *(diagnosis for diagnosis in DIAGNOSES if diagnosis in diagnoses)]
+    if previous_birth:
+        terms.append("previous_full_term_birth")
+    return sum(map(_coefficient, terms))
 
 
 @lru_cache(maxsize=8192)

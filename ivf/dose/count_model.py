@@ -141,7 +141,10 @@ class CountModel:
         }
 
     def markers_used(self, hers: Collection[str]) -> Sequence[str]:
-        return next((each.markers for each in self.formulas if all(name in hers for name in each.markers)), ())
+        for formula in self.formulas:
+            if set(formula.markers).issubset(hers):
+                return formula.markers
+        return ()
 
     def effect(self, inputs: Table, dose: str = "starting_dose_iu") -> Array:
         return np.nan_to_num(dose_effect(inputs[dose]), nan=self.usual_effect)

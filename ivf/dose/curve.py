@@ -31,9 +31,9 @@ class Prospect(NamedTuple):
 
     curve: Curve
     reference_excessive: float = 0  # the reference curve's chance of more than 18 at the standard dose
+    is_published: bool = True  # the reference curve, and not a clinic's own
     first: "Prospect | None" = None  # by her markers alone, where her last yield has moved her curve
     shift: float = 1  # what her last yield multiplies it by
-    is_published: bool = True  # the reference curve, and not a clinic's own
 
 
 def prospects(model: YieldModels, inputs: Table, limits: Limits) -> Iterator[Prospect]:
@@ -41,16 +41,15 @@ def prospects(model: YieldModels, inputs: Table, limits: Limits) -> Iterator[Pro
     own, published = model.predict(inputs), reference_models().predict(inputs)
     is_published = own["first_level"] == published["first_level"]  # also where a clinic's model has fallen back
 
-    def by(level: str, size: str, rows: Array | slice) -> Iterator[Prospect]:
+    def by(level: str, size: str, rows: Array | slice) -> Iterator[tuple[Curve, float, bool]]:
         standard = spread(published[level][rows] * dose_effect(np.array(STANDARD_IU)), published[size][rows])
         found = curves(own[level][rows], own[size][rows], limits)
-        for curve, excessive, hers in zip(found, standard.excessive.round(4), is_published[rows], strict=True):
-            yield Prospect(curve, float(excessive), is_published=bool(hers))
+        return zip(found, standard.excessive.round(4).tolist(), is_published[rows].tolist(), strict=True)
 
     again = ~np.isnan(inputs["previous_oocytes"])
     firsts, shifts = by("first_level", "first_size", again), (own["level"] / own["first_level"]).tolist()
-    for prospect, is_again, shift in zip(by("level", "size", slice(None)), again, shifts, strict=True):
-        yield prospect._replace(first=next(firsts) if is_again else None, shift=shift)
+    for hers, is_again, shift in zip(by("level", "size", slice(None)), again.tolist(), shifts, strict=True):
+        yield Prospect(*hers, first=Prospect(*next(firsts)) if is_again else None, shift=shift)
 
 
 def curves(level: Array, size: Array, limits: Limits) -> Iterator[Curve]:

@@ -2,9 +2,8 @@
 
 import csv
 import math
-from dataclasses import dataclass
 from enum import StrEnum
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,8 +14,7 @@ MOST_UG = 12
 PEN_STEPS_IN_A_UG = 3
 
 
-@dataclass(frozen=True)
-class Recipient:
+class Recipient(NamedTuple):
     amh_ng_ml: Reading | None = None
     weight_kg: Reading | None = None
     amh_is_old: bool = False
@@ -68,6 +66,7 @@ def _nearest(value: float) -> int:
     return math.floor(round(value, 2) + 0.5)
 
 
+@lru_cache(maxsize=4096)
 def _line(amh_pmol_l: float) -> Line:
     whole = _nearest(amh_pmol_l)
     return next(line for line in _table() if whole <= line.most_amh_pmol_l)

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from ivf.dose.at_trigger import TriggerModel, trigger_model_from_json
-from ivf.dose.count_model import CountModel
+from ivf.dose.count_model import MARKERS, CountModel
 from ivf.dose.table import has_all
 from ivf.validation.interface import Array, Table
 
@@ -40,6 +40,11 @@ class YieldModels:
         if self.at_trigger is None:
             return np.full(len(inputs["age"]), np.nan)
         return np.where(has_all(inputs, self.trigger_needs), self.at_trigger.predict(inputs)["oocytes"], np.nan)
+
+    @property
+    def reads(self) -> set[str]:
+        at_trigger = self.at_trigger.features.names if self.at_trigger else []
+        return {*MARKERS, *self.before.features.names, *at_trigger, *self.trigger_needs}
 
     @property
     def ranges(self) -> Mapping[str, Sequence[float]]:

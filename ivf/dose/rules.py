@@ -4,7 +4,6 @@ In order of rank: the policy's doses; the cap and every ceiling; her floor; the 
 """
 
 from bisect import bisect_left, bisect_right
-from dataclasses import dataclass, replace
 from enum import StrEnum
 from operator import attrgetter
 from typing import NamedTuple
@@ -20,8 +19,7 @@ NEAR_THE_BEST = 0.5  # oocytes
 WORTH_SAVING_IU = 50
 
 
-@dataclass(frozen=True)
-class Woman:
+class Woman(NamedTuple):
     """She has at least one marker."""
 
     amh_ng_ml: Reading | None = None
@@ -53,8 +51,7 @@ class Risk(StrEnum):
     SENSITIVE = "sensitive"  # she met the target on less than the guideline's range
 
 
-@dataclass(frozen=True)
-class Suggestion:
+class Suggestion(NamedTuple):
     dose_iu: float
     position: int  # on her curve
     finding: Finding
@@ -80,17 +77,18 @@ def suggest(woman: Woman, prospect: Prospect, limits: Limits) -> Suggestion:
     hers = bounds.ceilings(stimulations, limits.target_oocytes)
     floor = last and bounds.floor(last, limits.target_oocytes)
     signs = _signs(woman, hers, last, limits)
+    response = signs.response
 
-    ceilings = [*hers, _guideline_ceiling(signs.response, floor, curve)]
+    ceilings = [*hers, _guideline_ceiling(response, floor, curve)]
     if signs.over_response is Response.HIGH:
-        first = suggest(replace(woman, stimulations=()), prospect.first or prospect, limits)
+        first = suggest(woman._replace(stimulations=()), prospect.first or prospect, limits)
         ceilings.append(Bound(first.dose_iu, Rule.AS_A_FIRST_CYCLE))
     ceiling = min(ceilings, key=attrgetter("iu"))
 
-    position, finding, lowest = _choose(prospect, limits, ceiling, floor, signs.response)
+    position, finding, lowest = _choose(prospect, limits, ceiling, floor, response)
     nearly = curve.iu[max(lowest, bisect_left(curve.oocytes, curve.oocytes[position] - NEAR_THE_BEST))]
     risks = _risks(stimulations, signs)
-    if risk := _risk_of_a_usual_dose(curve.iu[position], prospect, limits, ceiling, floor, signs.response):
+    if risk := _risk_of_a_usual_dose(curve.iu[position], prospect, limits, ceiling, floor, response):
         risks.append(risk)
     return Suggestion(
         dose_iu=curve.iu[position],

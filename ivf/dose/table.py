@@ -1,7 +1,7 @@
 """The stimulations that can be learnt from, and their inputs."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import date
 
 import numpy as np
@@ -14,7 +14,7 @@ from ivf.record.dates import earliest_day
 from ivf.record.looking_back import STAND_IN_OOCYTES
 from ivf.record.treatment import Treatment
 from ivf.record.values import Number
-from ivf.validation.interface import Table
+from ivf.validation.interface import Array, Table
 
 NOT_INPUTS = {"egg_source", "egg_age", "twins_unsafe", "gestational_carrier", "cancelled"}
 PREVIOUS = (
@@ -30,9 +30,10 @@ def dose_fields(catalogue: Catalogue) -> list[Field]:
     return [*input_fields(catalogue, (name for name in names if name not in NOT_INPUTS)), *PREVIOUS]
 
 
-def tabulate(treatments: Sequence[Treatment], catalogue: Catalogue) -> Table:
-    """A daily dose that may be a total is taken as unknown."""
-    table = columns_of(treatments, dose_fields(catalogue))
+def tabulate(treatments: Sequence[Treatment], catalogue: Catalogue, wanted: Collection[str] | None = None) -> Table:
+    """Training is offered every field, and a model needs only its own. A daily dose that may be a total is unknown."""
+    fields = [field for field in dose_fields(catalogue) if wanted is None or field.name in wanted]
+    table = columns_of(treatments, fields)
     table |= {
         name: numbers(treatments, name) for name in ("age", "starting_dose_iu", "previous_dose_iu", "previous_oocytes")
     }
@@ -42,9 +43,11 @@ def tabulate(treatments: Sequence[Treatment], catalogue: Catalogue) -> Table:
     return table
 
 
-def has_all(table: Table, needed: Sequence[str]) -> np.ndarray:
-    treatments = len(table["age"])
-    return ~np.isnan(sum((table.get(name, np.full(treatments, np.nan)) for name in needed), np.zeros(treatments)))
+def has_all(table: Table, needed: Sequence[str]) -> Array:
+    known = np.ones(len(table["age"]), bool)
+    for name in needed:
+        known &= ~np.isnan(table.get(name, np.nan))
+    return known
 
 
 def observe(treatments: Sequence[Treatment], today: date) -> Iterator[Mapping[str, float] | str]:

@@ -12,6 +12,7 @@ from ivf.transfer.candidates import Candidate, Case, egg_age_of
 from ivf.transfer.eligibility import must_wait_for
 from ivf.transfer.outcomes import Rating
 from ivf.transfer.quality import is_good_blastocyst
+from ivf.transfer.terms import OF_A_HEARTBEAT, Part
 from ivf.validation.interface import Array
 
 RANGE = 0.1, 0.9
@@ -32,6 +33,11 @@ class Rules:
     single_under_egg_age: float | None = 38  # with a good blastocyst
     single_at_any_stage_under: float | None = 35
     transfers_mosaics: bool = True
+
+    @property
+    def limited_by(self) -> tuple[Part, ...]:
+        """The parts of the model that the limited twin risk turns on. Per pregnancy, the uterus cancels out."""
+        return (Part.EMBRYO,) if self.per_pregnancy else OF_A_HEARTBEAT
 
 
 class Objection(StrEnum):
@@ -86,12 +92,11 @@ class Plan(NamedTuple):
     single_only: list[SingleOnly]
 
     @property
-    def order(self) -> list[int]:
-        return [option.embryos[0] for option in self.options if len(option.embryos) == 1]
-
-    @property
     def best_two(self) -> Option | None:
-        return next((option for option in self.options if len(option.embryos) == 2), None)
+        for option in self.options:
+            if len(option.embryos) == 2:
+                return option
+        return None
 
     @property
     def reason(self) -> Reason:
@@ -107,7 +112,7 @@ class Plan(NamedTuple):
 
 
 def plan_transfers(cases: Sequence[Case], rating: Rating, rules: Rules) -> Iterator[Plan]:
-    """`rating` is of all their embryos, with draws for what decides a heartbeat."""
+    """`rating` is of all their embryos, with draws for `rules.limited_by`."""
     merit, firsts = rating.merit.tolist(), list(accumulate((len(case.embryos) for case in cases), initial=0))[:-1]
     orders = [
         preference(case.embryos, merit[first : first + len(case.embryos)])
@@ -159,7 +164,7 @@ def best_allowed(options: Iterable[Option], twin_limit: float) -> Option:
         for option in options
         if not option.objection and (len(option.embryos) == 1 or option.held_against_limit <= twin_limit)
     ]
-    return max(allowed, key=lambda option: round(option.pregnancy, 12))
+    return max(allowed, key=lambda option: round(option.pregnancy * 1e12))
 
 
 def preference(embryos: Sequence[Candidate], merit: Sequence[float] | Array) -> list[int]:

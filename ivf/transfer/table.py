@@ -45,8 +45,8 @@ def require_rateable(case: Case) -> None:
     for embryo in embryos:
         if embryo.pgt != "pending" and (reason := why_not(embryo)):
             raise Refused(f"There are no figures for an embryo that {reason}.")
-    if any(egg_age_of(treatment, embryo) > OLDEST_EGG for embryo in embryos):
-        raise Refused(f"There are no figures for eggs that are, or may be, older than {OLDEST_EGG}.")
+        if egg_age_of(treatment, embryo) > OLDEST_EGG:
+            raise Refused(f"There are no figures for eggs that are, or may be, older than {OLDEST_EGG}.")
 
 
 def chosen_table(treatments: Sequence[Treatment]) -> Table:

@@ -24,7 +24,7 @@ def prospect(level, size=10, limits=POLICY, **others):
 
 def after(*cycles, woman=USUAL, level=9, limits=POLICY):
     dated = tuple(each._replace(start=each.start or year) for year, each in enumerate(cycles, 2015))
-    return suggest(replace(woman, stimulations=dated), prospect(level, limits=limits), limits)
+    return suggest(woman._replace(stimulations=dated), prospect(level, limits=limits), limits)
 
 
 def gave(oocytes, on, **others):
@@ -170,7 +170,7 @@ def test_recording_ohss_in_any_earlier_cycle_never_raises_the_dose(case, which):
     woman, *rest = case
     cycles = list(woman.stimulations)
     cycles[which % len(cycles)] = cycles[which % len(cycles)]._replace(ohss=True)
-    worse = suggest(replace(woman, stimulations=tuple(cycles)), *rest)
+    worse = suggest(woman._replace(stimulations=tuple(cycles)), *rest)
     assert worse.dose_iu <= suggest(*case).dose_iu
     assert Risk.EARLIER_OHSS in worse.risks
 
@@ -180,7 +180,7 @@ def test_recording_ohss_in_any_earlier_cycle_never_raises_the_dose(case, which):
 def test_after_ohss_the_dose_is_three_quarters_at_most_and_under_150(case):
     woman, hers, limits = case
     *earlier, last = woman.stimulations
-    found = suggest(replace(woman, stimulations=(*earlier, last._replace(ohss=True))), hers, limits)
+    found = suggest(woman._replace(stimulations=(*earlier, last._replace(ohss=True))), hers, limits)
     assert found.position == 0 or (found.dose_iu < 150 and found.dose_iu <= 0.75 * (last.dose_iu or math.inf))
 
 
@@ -199,7 +199,7 @@ def test_a_day_one_dose_under_the_guideline_has_a_warning_and_a_high_marker_keep
 @given(cases(), st.sampled_from([150, 210, 225, 300, 450]))
 def test_a_low_responder_is_lowered_only_for_the_cap_a_ceiling_or_a_high_marker(case, dose):
     woman, hers, limits = case
-    found = suggest(replace(woman, stimulations=(*woman.stimulations, gave(2, dose, start=2025))), hers, limits)
+    found = suggest(woman._replace(stimulations=(*woman.stimulations, gave(2, dose, start=2025))), hers, limits)
     assert found.signs.response is not Response.NORMAL
     assert found.dose_iu >= min(dose, limits.doses[-1]) or found.risks
 

@@ -1,13 +1,15 @@
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from django.core.management import CommandParser
 
 from apps.clinic.models import Policy
 from apps.imports.management.options import add_file_arguments, mapping_given
 from apps.imports.mapping.sheet import not_read, read_sheet
-from apps.imports.predicting import answerers, json_line, predict
+from apps.imports.predicting import answerers, predict
 from apps.imports.predicting_visits import predict_from_visits
+from apps.learning.results import plain_number
 from ivfclinic.plumbing.collector import collector_paused
 from ivfclinic.plumbing.commands import ClinicCommand
 
@@ -30,5 +32,6 @@ class Command(ClinicCommand):
         for problem in not_read(sheet):
             self.stderr.write(f"{problem.column or 'The file'}: {problem.reason}")
         answers = predict_from_visits(asked, answerer, sheet) if answerer.reads_visits else predict(question, sheet)
+        encoder = msgspec.json.Encoder(enc_hook=plain_number)  # several times as quick as `print_json` over a curve
         for answer in answers:
-            self.stdout.write(json_line(answer))
+            self.stdout.write(encoder.encode(answer).decode())
