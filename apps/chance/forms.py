@@ -78,8 +78,9 @@ class WhatIfForm(CatalogueForm):
         return changes
 
     def applied_to(self, treatment: Treatment) -> Treatment:
-        """The age of one woman's eggs says nothing of another's."""
+        """The age of one woman's eggs says nothing of another's. A value that is tried out is a new one."""
         changes = self.changes
         if changes.get("egg_source", treatment.work_up.egg_source) != treatment.work_up.egg_source:
             changes = {"egg_age": None, "doubted_egg_age": None} | changes
-        return treatment.with_values(changes)
+        taken = {name: day for name, day in treatment.taken.items() if name not in changes}
+        return treatment.with_values(changes)._replace(taken=taken)

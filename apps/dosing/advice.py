@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
+from django.utils import timezone
+
 from apps.clinic import wording
 from apps.clinic.models import Policy, User
 from apps.clinic.wording import say
@@ -15,6 +17,7 @@ from apps.learning.advisers import Adviser, Draft, Fact, Result, Situation, fact
 from apps.learning.models import Advice, Decision
 from apps.learning.results import from_json
 from ivf.dose.count_model import MARKERS
+from ivf.dose.table import for_a_dose
 from ivf.errors import Refused
 from ivf.record.alert_kinds import TITLES, Code
 from ivf.record.as_of import as_of, first_day
@@ -44,7 +47,7 @@ def work_out(situation: Situation, target: int | None = None, protocol: str | No
     if protocol is None:
         protocol = last.protocol if last and last.recorded_protocol == cycle.protocol else cycle.protocol
 
-    treatment = as_of(Moment.BEFORE_TREATMENT, situation.treatment, policy.catalogue)
+    treatment = as_of(Moment.BEFORE_TREATMENT, for_a_dose(situation.treatment, timezone.localdate()), policy.catalogue)
     treatment = treatment._replace(regimen=Regimen(protocol or None))
     [answer] = answer_all([treatment], models, policy, target)
     if isinstance(answer, Refused):

@@ -4,10 +4,12 @@ from collections.abc import Collection, Iterator
 
 from ivf.dose.bounds import telling
 from ivf.dose.count_model import MARKERS
-from ivf.record.alerts import Thresholds, failing_reserve_signs, is_old
+from ivf.record.alert_kinds import Alert, Code
+from ivf.record.alerts import is_old
 from ivf.record.checks import MISREAD_AMH, amh_looks_misread
 from ivf.record.dates import earliest_day
 from ivf.record.notes import Note
+from ivf.record.outdated import set_aside
 from ivf.record.treatment import Treatment
 
 USUAL_AGES = 18, 45
@@ -15,7 +17,7 @@ USUAL_KG = 50, 100
 NAMES = {"amh_ng_ml": "AMH", "afc": "follicle count", "fsh_iu_l": "FSH", "weight_kg": "weight"}
 
 
-def cautions(treatment: Treatment, markers_used: Collection[str], thresholds: Thresholds) -> Iterator[Note]:
+def cautions(treatment: Treatment, markers_used: Collection[str]) -> Iterator[Note]:
     if treatment.start_date is not None and any(
         each.may_be_under_way(earliest_day(treatment.start_date)) for each in treatment.past.pregnancies
     ):
@@ -23,14 +25,15 @@ def cautions(treatment: Treatment, markers_used: Collection[str], thresholds: Th
             "may_be_pregnant",
             "A pregnancy of hers has no end recorded. Do not stimulate until it is certain that she is not pregnant.",
         )
-    if signs := failing_reserve_signs(treatment, thresholds):
+    if alert := failing_reserve(treatment):
         yield Note(
             "very_low_reserve",
-            f"Her reserve is very low ({'; '.join(signs)}). She may not respond to any dose, and the curve probably "
-            "overstates her yield. Rule out ovarian failure, and discuss donor eggs, before stimulating.",
+            f"Her reserve is very low ({'; '.join(alert.signs)}). She may not respond to any dose, and the curve "
+            "probably overstates her yield. Rule out ovarian failure, and discuss donor eggs, before stimulating.",
         )
+    yield from set_aside(treatment)
     for name in treatment.taken:
-        if name in NAMES and is_old(treatment, name):
+        if name in NAMES and treatment.has(name) and is_old(treatment, name):
             yield Note("old_result", f"Her {NAMES[name]} dates from {treatment.when_taken(name)}. Measure it again.")
     if amh_looks_misread(treatment.work_up.amh_ng_ml, treatment.work_up.afc):
         yield Note("misread_amh", MISREAD_AMH)
@@ -45,6 +48,11 @@ def cautions(treatment: Treatment, markers_used: Collection[str], thresholds: Th
                 "over_a_limit",
                 f"Her {NAMES[name]} is known only to be over a limit, so the curve may understate her yield.",
             )
+
+
+def failing_reserve(treatment: Treatment) -> Alert | None:
+    """From her alerts, which also know the results that a dose sets aside."""
+    return next((alert for alert in treatment.alerts if alert.code is Code.VERY_LOW_RESERVE), None)
 
 
 def about_the_reference(treatment: Treatment) -> Iterator[Note]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from apps.clinic.models import Policy
 from apps.dosing import wording
-from apps.dosing.cautions import about_the_reference, cautions, unknown_history
+from apps.dosing.cautions import about_the_reference, cautions, failing_reserve, unknown_history
 from apps.dosing.results import AtTrigger, Dose, FollitropinDelta, Guideline, Point
 from apps.learning.registry import Models, Served
 from ivf.dose.count_model import MARKERS
@@ -19,12 +19,13 @@ from ivf.dose.follitropin_delta import NoDose, Recipient, daily_dose_ug
 from ivf.dose.guideline import Limits
 from ivf.dose.models import YieldModels
 from ivf.dose.rules import Suggestion, Woman, suggest
-from ivf.dose.table import dose_fields, tabulate
+from ivf.dose.table import dose_fields, for_a_dose, tabulate
 from ivf.errors import Refused
 from ivf.fitting.features import remarks
-from ivf.record.alerts import Thresholds, failing_reserve_signs, is_old, ohss_signs
+from ivf.record.alerts import Thresholds, is_old, ohss_signs
 from ivf.record.checks import amh_looks_misread
 from ivf.record.notes import Note, noted
+from ivf.record.outdated import set_aside
 from ivf.record.treatment import Treatment
 from ivf.record.values import plain
 from ivf.validation.interface import Array, Table
@@ -42,6 +43,7 @@ class Yield(NamedTuple):
 def answer_all(
     treatments: Sequence[Treatment], models: Models, policy: Policy, target: int | None = None
 ) -> Iterator[Dose | Refused]:
+    treatments = [for_a_dose(treatment) for treatment in treatments]
     objections = [_objection(treatment) for treatment in treatments]
     asked = [treatment for treatment, objection in zip(treatments, objections, strict=True) if not objection]
     answers = _answers(asked, models, policy, target)
@@ -61,7 +63,8 @@ def _objection(treatment: Treatment) -> str:
     if not treatment.is_stimulated:
         return "Her ovaries are not stimulated in a frozen or donor-egg cycle, so there is no dose to suggest."
     if not _markers_of(treatment):
-        return "A dose needs an AMH or an antral follicle count from before the stimulation."
+        needed = "A dose needs an AMH or an antral follicle count from before the stimulation."
+        return " ".join([needed, *map(str, set_aside(treatment))])
     return ""
 
 
@@ -78,7 +81,7 @@ def _answers(treatments: Sequence[Treatment], models: Models, policy: Policy, ta
         suggestion, served = suggest(woman, prospect, limits), served_for(treatment, models)
         notes = [
             *wording.warnings(suggestion),
-            *cautions(treatment, served.model.before.markers_used(_markers_of(treatment)), policy.thresholds),
+            *cautions(treatment, served.model.before.markers_used(_markers_of(treatment))),
         ]
         if served.version:
             notes += noted("unlike_training", unlike[at])
@@ -103,7 +106,7 @@ def _answers(treatments: Sequence[Treatment], models: Models, policy: Policy, ta
             low=given.low if given else None,
             high=given.high if given else None,
             at_trigger=at_trigger[at],
-            follitropin_delta=_follitropin_delta(treatment, suggestion, policy.thresholds),
+            follitropin_delta=_follitropin_delta(treatment, suggestion),
             model=served.name,
             missing=missing[at] if served.version else [name for name in MARKERS if not treatment.has(name)],
             notes=notes,
@@ -118,7 +121,7 @@ def _reason(suggestion: Suggestion, curve: Curve, limits: Limits) -> str:
     return reason
 
 
-def _follitropin_delta(treatment: Treatment, suggestion: Suggestion, thresholds: Thresholds) -> FollitropinDelta:
+def _follitropin_delta(treatment: Treatment, suggestion: Suggestion) -> FollitropinDelta:
     stimulations = treatment.past.stimulations
     dose = daily_dose_ug(
         Recipient(
@@ -132,7 +135,7 @@ def _follitropin_delta(treatment: Treatment, suggestion: Suggestion, thresholds:
     )
     if isinstance(dose, NoDose):
         return FollitropinDelta(declined=wording.NO_DELTA_DOSE[dose])
-    if failing_reserve_signs(treatment, thresholds):
+    if failing_reserve(treatment):
         return FollitropinDelta(dose, "The label says not to use it in ovarian failure, which her results may mean.")
     if suggestion.risks:
         return FollitropinDelta(dose, "The table does not use her follicle count, and her risk of OHSS still holds.")

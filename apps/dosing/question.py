@@ -7,7 +7,7 @@ from apps.learning.registry import Answerer, Question, register
 from ivf.dose.count_model import INPUTS
 from ivf.dose.learner import DoseLearner
 from ivf.dose.models import YieldModels, reference_models
-from ivf.dose.table import observe, tabulate
+from ivf.dose.table import for_a_dose, observe, tabulate
 from ivf.record.catalogue import Moment
 from ivf.record.treatment import Treatment
 from ivf.validation.interface import Table
@@ -27,6 +27,7 @@ DOSE = register(
         moment=Moment.TRIGGER,  # for the model at trigger: the one before stimulation reads only its own inputs
         rows_are="stimulations",
         reference_name="Reference yield curve and ESHRE 2025 guideline",
+        gather=lambda treatments: [for_a_dose(treatment) for treatment in treatments],
         observe=observe,
         answerers={"dose": Answerer(answer_all, READS, guards_her_safety=True)},
         report_page=REPORT_PAGE,

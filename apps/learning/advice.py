@@ -23,6 +23,7 @@ from ivf.errors import Refused
 from ivf.record.alert_kinds import Alert
 from ivf.record.alerts import alerts, is_old
 from ivf.record.as_of import complete
+from ivf.record.outdated import without_outdated
 from ivf.record.treatment import Treatment
 from ivfclinic.plumbing import statements
 from ivfclinic.plumbing.once import once_a_page
@@ -55,7 +56,9 @@ def alerts_now(treatment: Treatment, policy: Policy) -> tuple[Alert, ...]:
 def situation_of(adviser: Adviser[Any, Any], cycle: Cycle) -> Situation:
     policy, around = Policy.current(), treatments_around(cycle)
     treatment = around[cycle.pk]._replace(alerts=alerts_now(around[cycle.pk], policy))
-    return Situation(cycle, treatment, around, policy, models_for(adviser.question))
+    return Situation(
+        cycle, without_outdated(treatment, timezone.localdate()), around, policy, models_for(adviser.question)
+    )
 
 
 def inputs_shown(treatment: Treatment, names: Iterable[str], policy: Policy) -> tuple[Input, ...]:

@@ -22,7 +22,7 @@ class Situation(NamedTuple):
     """What advice is worked out from."""
 
     cycle: Cycle
-    treatment: Treatment  # all that is known of the cycle, with its alerts
+    treatment: Treatment  # all that is known of the cycle and is not outdated, with its alerts
     around: Mapping[int, Treatment]  # by cycle: hers, and those that gave her embryos
     policy: Policy
     models: Models

@@ -60,7 +60,7 @@ class Question:
     answerers: Mapping[str, Answerer]
     learner: Learner[Any] | None = None
     report_page: ReportPage | None = None
-    # Adds inputs that the question's own records hold.
+    # Before training: adds inputs that the question's own records hold, or takes out what it is never given.
     gather: Callable[[Sequence[Treatment]], Sequence[Treatment]] = list
 
 

@@ -1,7 +1,6 @@
 """The plan for a cycle in the records, in the form that is stored and shown."""
 
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -40,6 +39,7 @@ from ivf.transfer.later import SURVIVES_WARMING, frozen_order, one_then_another
 from ivf.transfer.outcomes import Rating
 from ivf.transfer.planner import Option, Plan, Reason, estimates, with_ranges
 from ivf.transfer.quality import is_freezable
+from ivf.transfer.repaired import TransferModel
 from ivf.transfer.safety import Review, explained, review
 from ivf.transfer.table import planning_table, require_rateable
 from ivf.transfer.terms import Part
@@ -234,7 +234,7 @@ def _in_line(case: Case, planned: Planned, described: Sequence[Described], *, is
     ]
 
 
-def _comparison(case: Case, model: Any, rating: Rating, pair: Option, together: RatedChoice) -> Comparison:
+def _comparison(case: Case, model: TransferModel, rating: Rating, pair: Option, together: RatedChoice) -> Comparison:
     first, second = pair.embryos
     now = rating.outcomes_of(np.array([[first]]))
     _, *then = frozen_order(model, Case(case.treatment, [case.embryos[second]]), failures=1)

@@ -1,20 +1,28 @@
 """Whom a chance may be given to, and what about her may bear on it. This holds for every model."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from ivf.chance.national import OLDER_DONOR_AGE, Woman, require_covered
 from ivf.errors import Refused
 from ivf.record.alert_kinds import Alert, Code
-from ivf.record.alerts import Thresholds, failing_reserve_signs, has_doubtful_fsh, is_old, nearly_failing_markers
+from ivf.record.alerts import (
+    RAISED_FSH_IU_L,
+    Thresholds,
+    failing_reserve_signs,
+    has_doubtful_fsh,
+    is_old,
+    nearly_failing_markers,
+)
 from ivf.record.checks import DOUBTED_EGG_AGE, MISREAD_AMH, about_the_egg_age, amh_looks_misread
 from ivf.record.notes import Note
+from ivf.record.outdated import set_aside
 from ivf.record.treatment import Treatment
 
 RESERVE = frozenset({"amh_ng_ml", "afc", "fsh_iu_l", "lh_iu_l", "baseline_e2_pg_ml", "ovarian_surgery"})
-NO_RESERVE = dict.fromkeys(RESERVE)
+NO_RESERVE: dict[str, Any] = dict.fromkeys(RESERVE)
 LOW_RESERVE = "diminished_reserve"
 OLDEST = 50
-RAISED_FSH_IU_L = 15
 NEARLY_FAILING_AMH_NG_ML = 0.3
 MANY_FAILURES = 4  # no national model tells this many from fewer
 # The alerts that go with a lower chance, and the input through which a model may already allow for each.
@@ -106,6 +114,7 @@ def doubts(treatment: Treatment, thresholds: Thresholds) -> Iterator[Note]:
         yield Note("doubtful_fsh", f"{fsh} is high beside a normal AMH or count. Was it taken mid-cycle?")
     if amh_looks_misread(treatment.work_up.amh_ng_ml, treatment.work_up.afc):
         yield Note("misread_amh", MISREAD_AMH)
+    yield from set_aside(treatment)
     if treatment.work_up.amh_ng_ml is not None and is_old(treatment, "amh_ng_ml"):
         yield Note("old_result", "Her AMH is over a year old, and has probably fallen since. Measure it again.")
     if (

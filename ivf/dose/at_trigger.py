@@ -153,7 +153,8 @@ class Boosted(TriggerModel):
 
 
 # Among equals the earlier is preferred.
-TRIGGER_MODELS: dict[str, Any] = {each.name: each for each in (CountRegression, Network, SupportVectors, Boosted)}
+_IN_ORDER: tuple[type[TriggerModel], ...] = (CountRegression, Network, SupportVectors, Boosted)
+TRIGGER_MODELS = {method.name: method for method in _IN_ORDER}
 
 
 def trigger_model_from_json(stored: Mapping[str, Any]) -> TriggerModel:

@@ -109,7 +109,7 @@ class CountModel:
 
         With `free_dose`, the last coefficient is the effect of 75 IU as the data alone gives it.
         """
-        rows = has_all(inputs, markers) & ~(free_dose & np.isnan(inputs["starting_dose_iu"]))
+        rows = has_all(inputs, [*markers, "starting_dose_iu"] if free_dose else markers)
         terms = {name: values[rows] for name, values in self._terms(markers, inputs).items()}
         centres = {name: float(np.nanmean(values)) for name, values in terms.items() if not np.isnan(values).all()}
         design, offset = _design(terms, centres), np.log(self.effect(inputs))[rows]

@@ -44,10 +44,10 @@ def daily_dose_ug(woman: Recipient) -> float | NoDose:
         return NoDose.OVER_RESPONDED
     if woman.was_treated:
         return NoDose.NOT_A_FIRST_CYCLE
-    if (amh := woman.amh_ng_ml) is None:
-        return NoDose.NO_AMH
     if woman.amh_is_old:
         return NoDose.OLD_AMH
+    if (amh := woman.amh_ng_ml) is None:
+        return NoDose.NO_AMH
     if woman.amh_looks_misread:
         return NoDose.MISREAD_AMH
     line = _line(amh.value * RESULTS["amh_ng_ml"].other_units["pmol/L"])

@@ -30,7 +30,8 @@ def impacts(predict: Callable[[Table], Table], features: Features, inputs: Table
         values = inputs[feature.name]
         if feature.categories:
             means = {each: mean_with(feature.name, np.full(len(values), each)) for each in feature.categories}
-            first, second = sorted(sorted(means, key=means.__getitem__)[:: len(means) - 1])
+            ranked = sorted(means, key=means.__getitem__)
+            first, second = sorted([ranked[0], ranked[-1]])
             pair = np.select([values == first, values == second], [0, 1], np.nan)
             change = means[second] - means[first]
             found.append(Impact(feature.name, change, pearson(pair, oocytes), f"{second} against {first}"))

@@ -40,9 +40,8 @@ class Yields(Counts):
     def bounds(self, observed: Table) -> tuple[Array, Array]:
         """A cancelled cycle's yield is known only to have been poor, or excessive."""
         oocytes, cancelled = observed[self.outcome], [observed["censored"] < 0, observed["censored"] > 0]
-        return np.select(cancelled, [0, EXCESSIVE_OOCYTES + 1], oocytes), np.select(
-            cancelled, [POOR_OOCYTES, np.inf], oocytes
-        )
+        least = np.select(cancelled, [0, EXCESSIVE_OOCYTES + 1], oocytes)
+        return least, np.select(cancelled, [POOR_OOCYTES, np.inf], oocytes)
 
     def checks(self, tested: Ranked, scores: CountScores) -> Iterator[Check]:
         """The cap and the warning at trigger rest on the chance of an excessive response."""

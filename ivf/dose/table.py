@@ -12,6 +12,7 @@ from ivf.record.catalogue import Catalogue, Field, Moment
 from ivf.record.checks import amh_looks_misread
 from ivf.record.dates import earliest_day
 from ivf.record.looking_back import STAND_IN_OOCYTES
+from ivf.record.outdated import without_outdated
 from ivf.record.treatment import Treatment
 from ivf.record.values import Number
 from ivf.validation.interface import Array, Table
@@ -28,6 +29,10 @@ HIGH_AMH, MOST_HIGH = 10, 0.2  # few women are over 10 ng/mL, and most are over 
 def dose_fields(catalogue: Catalogue) -> list[Field]:
     names = catalogue.known_at(Moment.BEFORE_TREATMENT, Moment.START, Moment.TRIGGER)
     return [*input_fields(catalogue, (name for name in names if name not in NOT_INPUTS)), *PREVIOUS]
+
+
+def for_a_dose(treatment: Treatment, today: date | None = None) -> Treatment:
+    return without_outdated(treatment, today, even_if_poor=True)
 
 
 def tabulate(treatments: Sequence[Treatment], catalogue: Catalogue, wanted: Collection[str] | None = None) -> Table:
@@ -63,17 +68,17 @@ def observe(treatments: Sequence[Treatment], today: date) -> Iterator[Mapping[st
             _year(treatment) in misread_years or amh_looks_misread(treatment.work_up.amh_ng_ml, treatment.work_up.afc)
         ):
             yield "The AMH looks as if it is in the other unit."
-        elif (cancelled := treatment.trigger.cancelled or "") in STAND_IN_OOCYTES and not treatment.laboratory.oocytes:
-            yield {
-                "oocytes": STAND_IN_OOCYTES[cancelled],
-                "censored": 1 if cancelled == "over_response" else -1,
-            }
-        elif treatment.laboratory.oocytes is not None and not (
-            treatment.trigger.cancelled is not None and treatment.laboratory.oocytes == 0
-        ):
-            yield {"oocytes": treatment.laboratory.oocytes, "censored": 0}
         else:
-            yield "The number of oocytes is not known."
+            yield _yield_of(treatment)
+
+
+def _yield_of(treatment: Treatment) -> Mapping[str, float] | str:
+    oocytes, cancelled = treatment.laboratory.oocytes, treatment.trigger.cancelled
+    if cancelled in STAND_IN_OOCYTES and not oocytes:
+        return {"oocytes": STAND_IN_OOCYTES[cancelled], "censored": 1 if cancelled == "over_response" else -1}
+    if oocytes is None or (cancelled and oocytes == 0):
+        return "The number of oocytes is not known."
+    return {"oocytes": oocytes, "censored": 0}
 
 
 def _years_in_the_other_unit(treatments: Sequence[Treatment]) -> set[int | None]:

@@ -13,6 +13,7 @@ from ivf.forecast.stages import COUNTS, ChainStage, added, exactly
 from ivf.record.as_of import first_day
 from ivf.record.dates import earliest_day
 from ivf.record.looking_back import YEAR, look_back
+from ivf.record.outdated import without_outdated
 from ivf.record.sections import WorkUp
 from ivf.record.treatment import Treatment
 from ivf.record.values import Reading
@@ -36,7 +37,7 @@ def next_cycle(hers: Sequence[Treatment], today: date, results: Sequence[tuple[s
         cycle = cycle.with_values({"partner_age": None})
     for name, reading, day in results:
         cycle, taken[name] = cycle.with_values({name: reading}), day
-    return cycle._replace(taken=taken)
+    return without_outdated(cycle._replace(taken=taken))
 
 
 def years_on(cycle: Treatment, years: int) -> Treatment:

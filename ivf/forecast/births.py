@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from ivf.transfer.candidates import Candidate, Case
 from ivf.transfer.later import SURVIVES_WARMING, after_failures, frozen_order
 from ivf.transfer.planner import preference
 from ivf.transfer.quality import is_freezable
+from ivf.transfer.repaired import TransferModel
 from ivf.transfer.table import chosen_table, planning_table
 from ivf.validation.interface import Array, Table
 
@@ -59,7 +60,7 @@ class Ladder(NamedTuple):
         return np.column_stack([1 - none, np.maximum(1 - none - one, 0)])
 
 
-def ladders(treatments: Sequence[Treatment], model: Any) -> list[Ladder]:
+def ladders(treatments: Sequence[Treatment], model: TransferModel) -> list[Ladder]:
     """They leave this cycle's own counts out. So a higher count never lowers the chance, whatever a clinic learnt."""
     cases = [
         Case(
@@ -76,7 +77,7 @@ def ladders(treatments: Sequence[Treatment], model: Any) -> list[Ladder]:
     return list(map(Ladder, first, SURVIVES_WARMING * frozen @ _BETWEEN))
 
 
-def attempts(stocks: Sequence[tuple[Treatment, Stock]], model: Any) -> list[list[float]]:
+def attempts(stocks: Sequence[tuple[Treatment, Stock]], model: TransferModel) -> list[list[float]]:
     """For each stock, the chance of a birth from each transfer that its known embryos allow, in turn."""
     under_way = iter(from_transfers([stock.transfer for _, stock in stocks if stock.transfer], model))
     planned = [_in_turn(treatment, stock, model) for treatment, stock in stocks]
@@ -91,7 +92,7 @@ def attempts(stocks: Sequence[tuple[Treatment, Stock]], model: Any) -> list[list
     ]
 
 
-def from_transfers(transfers: Sequence[Treatment], model: Any) -> list[float]:
+def from_transfers(transfers: Sequence[Treatment], model: TransferModel) -> list[float]:
     """The chance of a birth from each that has been made, given a heartbeat if one has been seen."""
     if not transfers:
         return []
@@ -101,7 +102,7 @@ def from_transfers(transfers: Sequence[Treatment], model: Any) -> list[float]:
     return chances
 
 
-def _in_turn(treatment: Treatment, stock: Stock, model: Any) -> list[Case]:
+def _in_turn(treatment: Treatment, stock: Stock, model: TransferModel) -> list[Case]:
     """The best fresh embryo goes now, and those of the others that can be frozen follow."""
     cases, waiting, fresh = [], list(stock.frozen), list(stock.fresh)
     if fresh and not stock.transfer:
@@ -115,6 +116,5 @@ def _in_turn(treatment: Treatment, stock: Stock, model: Any) -> list[Case]:
     return cases + [after_failures(Case(treatment, [each]), n) for n, each in enumerate(waiting, failures)]
 
 
-def _births(model: Any, table: Table) -> Array:
-    births: Array = model.predict(table)["live_birth"]
-    return births
+def _births(model: TransferModel, table: Table) -> Array:
+    return model.predict(table)["live_birth"]

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 
-from ivf.chance.coverage import OF_THE_UTERUS, RAISED_FSH_IU_L, failing_reserve
+from ivf.chance.coverage import OF_THE_UTERUS, failing_reserve
 from ivf.dose.count_model import MARKERS
 from ivf.dose.guideline import Limits
 from ivf.forecast.known import Standing
 from ivf.forecast.outlook import Outlook, Withheld
-from ivf.record.alerts import Thresholds, is_old
+from ivf.record.alerts import RAISED_FSH_IU_L, Thresholds, is_old
 from ivf.record.checks import DOUBTED_EGG_AGE, MISREAD_AMH, amh_looks_misread
 from ivf.record.notes import Note
+from ivf.record.outdated import set_aside
 from ivf.record.treatment import Treatment
 from ivf.stimulation.response import follicles_at_trigger
 
@@ -70,6 +71,7 @@ def _about_the_eggs(standing: Standing, thresholds: Thresholds) -> Iterator[Note
         yield Note("no_marker", text)
     if amh_looks_misread(work_up.amh_ng_ml, work_up.afc):
         yield Note("misread_amh", MISREAD_AMH)
+    yield from set_aside(treatment)
     if any(treatment.has(name) and is_old(treatment, name) for name in MARKERS):
         yield Note("old_marker", "Her AMH or follicle count is over a year old. Measure it again.")
     if _may_need_a_low_dose(treatment) and not treatment.regimen.starting_dose_iu:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from enum import StrEnum
 from itertools import islice
 from math import prod
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,6 +26,7 @@ from ivf.stimulation.outlook import mature_eggs
 from ivf.stimulation.response import scan_and_trigger
 from ivf.transfer import embryo_uterus
 from ivf.transfer.candidates import Case, embryos_of
+from ivf.transfer.repaired import TransferModel
 from ivf.transfer.table import OLDEST_EGG, require_rateable
 from ivf.validation.interface import Array
 
@@ -38,7 +39,7 @@ class Sources(NamedTuple):
 
     chain: Chain
     yields: YieldModels
-    transfers: Any
+    transfers: TransferModel
     catalogue: Catalogue = FIELDS
     follicles: FollicleModel = FollicleModel()
     thresholds: Thresholds = Thresholds()

@@ -18,12 +18,9 @@ VIABLE = np.array(list(product([0, 1], repeat=3)))  # each way that three embryo
 
 def classes(table: Table) -> Array:
     """For each transfer: the class of age (under 34, 34 to 40, older), then those of its best three embryos."""
-    ranked = -np.sort(
-        -np.pad(np.where(table["present"], table["embryo_class"], -1), [(0, 0), (0, 2)], constant_values=-1)
-    )
-    return np.column_stack([np.digitize(table["age"], [34, 41]), np.where(ranked < 0, ABSENT, ranked)[:, :3]]).astype(
-        int
-    )
+    padded = np.pad(np.where(table["present"], table["embryo_class"], -1), [(0, 0), (0, 2)], constant_values=-1)
+    best = -np.sort(-padded)[:, :3].astype(int)
+    return np.column_stack([np.digitize(table["age"], [34, 41]), np.where(best < 0, ABSENT, best)])
 
 
 def implanted(table: Table, observed: Table) -> Array:
@@ -65,11 +62,8 @@ def _runs(tallied: tuple[tuple[int, ...], ...], seed: int, steps: int) -> Runs:
     """Kept for each fold, since the two networks are two estimates from the same runs."""
     table = np.array(tallied)
     cases, outcomes, counts = table[:, :4], table[:, 4], table[:, 5]
-    fits, ages, places = (
-        VIABLE.sum(axis=1) == outcomes[:, None],
-        np.eye(3)[cases[:, 0]],
-        np.eye(4)[cases[:, 1:]][..., :3],
-    )
+    fits = VIABLE.sum(axis=1) == outcomes[:, None]
+    ages, places = np.eye(3)[cases[:, 0]], np.eye(4)[cases[:, 1:]][..., :3]
     parameters, history = np.random.default_rng(seed).uniform(0.02, 0.98, (STARTS, 6)), []
     for step in range(steps + 1):
         receptive, ways = _ways(parameters, cases)

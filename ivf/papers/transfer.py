@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import partial
+from math import ceil
 
 import numpy as np
 
@@ -60,7 +61,9 @@ def implantation_aucs(trial: ChanceTrial) -> list[Implantations]:
 def repeated_comparison(trial: ChanceTrial, chosen: str, repeats: int, progress: Progress) -> Repeated:
     """Each repeat holds out another fifth of the patients. The first five are the trial's own folds."""
     sample, areas = trial.sample, {task: defaultdict[str, list[float]](list) for task in TASKS}
-    splits = [split for seed in range(-(-repeats // FOLDS)) for split in grouped_folds(sample.patients, seed)][:repeats]
+    splits = [split for seed in range(ceil(repeats / FOLDS)) for split in grouped_folds(sample.patients, seed)][
+        :repeats
+    ]
     for number, (train, test) in enumerate(splits):
         progress(number / len(splits), f"Comparing the methods: repeat {number + 1} of {len(splits)}")
         for name, (_, known, _) in trial.tested.items():
@@ -71,7 +74,7 @@ def repeated_comparison(trial: ChanceTrial, chosen: str, repeats: int, progress:
             if isinstance(predicted, str):
                 continue
             for task, figure in TASKS.items():
-                if area := _area(sample.observed[task][test], predicted[figure], test * 0):
+                if area := _area(sample.observed[task][test], predicted[figure], np.zeros(len(test))):
                     areas[task][name].append(area)
 
     tests = {task: dunn(groups) if groups else {} for task, groups in areas.items()}

@@ -13,6 +13,7 @@ from ivf.record.treatment import Treatment
 
 OLD_RESULT = timedelta(days=365)
 MARKERS = ("amh_ng_ml", "afc", "fsh_iu_l")
+RAISED_FSH_IU_L = 15
 # Beyond these, no published model of the chance of a birth covers her.
 FAILING_AMH_NG_ML, FAILING_FSH_IU_L = 0.1, 25
 # Nor does one where both of these hold: a count of this or fewer, and an FSH of this or more.
@@ -120,13 +121,13 @@ def has_doubtful_fsh(treatment: Treatment, thresholds: Thresholds) -> bool:
     return treatment.is_stimulated and _has_high_fsh(treatment) and _has_a_normal_marker(treatment, thresholds)
 
 
-def is_old(treatment: Treatment, name: str) -> bool:
-    """Whether a result was taken over a year before the cycle's start."""
+def is_old(treatment: Treatment, name: str, age: timedelta = OLD_RESULT) -> bool:
+    """Whether a result was taken over so long before the cycle's start."""
     taken = treatment.taken.get(name)
     return (
         taken is not None
         and treatment.start_date is not None
-        and earliest_day(treatment.start_date) - latest_day(taken) > OLD_RESULT
+        and earliest_day(treatment.start_date) - latest_day(taken) > age
     )
 
 

@@ -11,6 +11,7 @@ from ivf.record.dates import earliest_day
 from ivf.record.lining import final_lining
 from ivf.record.looking_back import look_back
 from ivf.record.outcomes import with_implied
+from ivf.record.outdated import without_outdated
 from ivf.record.sections import Laboratory, Outcome, Transfer, Trigger, WorkUp
 from ivf.record.treatment import BLANK, Treatment, from_row
 from ivf.record.values import Reading
@@ -35,10 +36,10 @@ def complete(rows: Iterable[Row]) -> list[Treatment]:
 
 
 def as_of(moment: Moment, treatment: Treatment, catalogue: Catalogue) -> Treatment:
-    """Without anything that is learnt after the moment of a question. Her alerts stay, so that none is ever hidden."""
+    """Without what is learnt after the moment of a question, or is outdated. Her alerts stay, so none is hidden."""
     own, later = treatment.own, catalogue.later_than[moment]
     known = {key: value for key, value in own.items() if key not in later} if own else own
-    return treatment._replace(**_blanks_after(moment), own=known)
+    return without_outdated(treatment._replace(**_blanks_after(moment), own=known))
 
 
 @cache

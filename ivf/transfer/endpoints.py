@@ -1,9 +1,16 @@
 """What is observed of a transfer, and checked in validation."""
 
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import date
 from math import nan
 
+from ivf.errors import Refused
+from ivf.record.as_of import BIRTH_DUE, SCAN_DUE
+from ivf.record.checks import DOUBTED_EGG_AGE
 from ivf.record.treatment import Treatment
-from ivf.validation.follow_up import birth_step
+from ivf.transfer.candidates import Case, embryos_of
+from ivf.transfer.table import require_rateable
+from ivf.validation import follow_up
 from ivf.validation.interface import Endpoint
 
 ENDPOINTS = (
@@ -14,6 +21,27 @@ ENDPOINTS = (
     Endpoint("pregnancy_double", "Pregnancy per double transfer", scored=False, part_of="pregnancy"),
     Endpoint("births_per_pregnancy", "Live birth per pregnancy", scored=False),
 )
+
+
+def observe(treatments: Sequence[Treatment], today: date) -> Iterator[Mapping[str, float] | str]:
+    treatments = follow_up.with_skipped_scans(treatments)
+    follows_births = follow_up.follows_births(treatments, today)
+    for treatment in treatments:
+        try:
+            require_rateable(Case(treatment, embryos_of(treatment)))
+        except Refused as refusal:
+            yield str(refusal)
+            continue
+        if treatment.work_up.doubted_egg_age is not None:
+            yield DOUBTED_EGG_AGE
+        elif not treatment.is_due(SCAN_DUE, today):
+            yield "The scan is not yet due."
+        elif treatment.outcome.heartbeats is None:
+            yield follow_up.why_unknown(treatment)
+        elif follow_up.is_contradicted(treatment):
+            yield follow_up.CONTRADICTED
+        else:
+            yield observed_outcomes(treatment, births_are_due=follows_births and treatment.is_due(BIRTH_DUE, today))
 
 
 def observed_outcomes(treatment: Treatment, *, births_are_due: bool) -> dict[str, float]:
@@ -28,4 +56,4 @@ def observed_outcomes(treatment: Treatment, *, births_are_due: bool) -> dict[str
         observed["twins"] = heartbeats > 1
         if heartbeats:
             observed["twins_per_pregnancy"] = heartbeats > 1
-    return observed | birth_step(treatment) if births_are_due else observed
+    return observed | follow_up.birth_step(treatment) if births_are_due else observed

@@ -7,12 +7,12 @@ from math import erfc, exp
 import numpy as np
 
 from ivf.record.values import p_value
+from ivf.transfer.design import LEAST_TO_LEARN_A_TERM
 from ivf.transfer.report import GradeClass, Grades, OddsRatio
 from ivf.validation.interface import Array, Sample
 from ivf.validation.metrics import Z_95, wilson
 
 LEAST_CASES = 10
-LEAST_TO_LEARN = 30
 
 
 def viability_by_grade(sample: Sample) -> Grades:
@@ -34,31 +34,27 @@ def viability_by_grade(sample: Sample) -> Grades:
     if effect is None:
         verdict = "Too few embryos are graded, or the grades vary too little, to say whether they predict anything."
     else:
-        finding = (
-            "predict pregnancy"
-            if effect.low > 1
-            else "go the wrong way: check which day-3 grade is set as the best"
-            if effect.high < 1
-            else "show no clear link with pregnancy"
-        )
+        finding = "show no clear link with pregnancy"
+        if effect.low > 1:
+            finding = "predict pregnancy"
+        elif effect.high < 1:
+            finding = "go the wrong way: check which day-3 grade is set as the best"
         verdict = f"Allowing for age, stage and number, the laboratory's grades {finding} ({p_value(effect.p)})."
     return Grades(classes, verdict)
 
 
 def not_learnt(sample: Sample) -> Iterator[str]:
     inputs, observed = sample.inputs, sample.observed
+    after_two, followed = ~np.isnan(observed["twins_per_pregnancy"]), ~np.isnan(observed["births_per_pregnancy"])
+    graded, measured = inputs["present"] & (inputs["unrated"] == 0), ~np.isnan(inputs["endometrium_mm"])
     lacking = {
-        "pregnancies after a double transfer, so twin risks stay near the UK's, with wider ranges": ~np.isnan(
-            observed["twins_per_pregnancy"]
-        ),
-        "graded embryos, so the effects of grade stay as published": inputs["present"] & (inputs["unrated"] == 0),
-        "pregnancies with a known birth, so the step to a live birth stays near the UK's": ~np.isnan(
-            observed["births_per_pregnancy"]
-        ),
-        "measurements of the endometrium, so it has no effect": ~np.isnan(inputs["endometrium_mm"]),
+        "pregnancies after a double transfer, so twin risks stay near the UK's, with wider ranges": after_two,
+        "graded embryos, so the effects of grade stay as published": graded,
+        "pregnancies with a known birth, so the step to a live birth stays near the UK's": followed,
+        "measurements of the endometrium, so it has no effect": measured,
     }
     for consequence, cases in lacking.items():
-        if cases.sum() < LEAST_TO_LEARN:
+        if cases.sum() < LEAST_TO_LEARN_A_TERM:
             yield f"The clinic has {cases.sum() or 'no'} {consequence}."
     if len(sample.patients) < 500:
         yield f"With {len(sample.patients)} transfers, most of what this model knows still comes from the UK's."
@@ -72,7 +68,7 @@ def odds_ratios(matrix: Array, outcome: Array) -> dict[int, OddsRatio]:
     usable = [
         at
         for at, values in enumerate(matrix.T)
-        if (~np.isnan(values)).sum() >= LEAST_TO_LEARN and np.nanstd(values) > 1e-9
+        if (~np.isnan(values)).sum() >= LEAST_TO_LEARN_A_TERM and np.nanstd(values) > 1e-9
     ]
     if not usable or min(outcome.sum(), (1 - outcome).sum()) < LEAST_CASES:
         return {}
@@ -82,7 +78,7 @@ def odds_ratios(matrix: Array, outcome: Array) -> dict[int, OddsRatio]:
     size = len(usable) + 1
     vague, free = fitting.Normal(np.zeros(size), 25 * np.eye(size)), (np.full(size, -np.inf), np.full(size, np.inf))
     mean, covariance = fitting.posterior(
-        fitting.logistic(np.column_stack([outcome * 0 + 1, scaled])), outcome, vague, free
+        fitting.logistic(np.column_stack([np.ones(len(outcome)), scaled])), outcome, vague, free
     )
     return {
         at: OddsRatio(exp(b), exp(b - Z_95 * se), exp(b + Z_95 * se), erfc(abs(b) / se / 2**0.5))

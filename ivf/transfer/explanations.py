@@ -13,8 +13,8 @@ from ivf.record.notes import Note
 from ivf.record.values import in_100, plain
 from ivf.transfer.candidates import Candidate, Case
 from ivf.transfer.design import unknown_terms
-from ivf.transfer.embryo_uterus import EmbryoUterus
 from ivf.transfer.planner import Objection, Plan, Reason, Rules, SingleOnly
+from ivf.transfer.repaired import TransferModel
 from ivf.transfer.safety import Hold, Review, explained
 from ivf.transfer.terms import TERMS
 from ivf.validation.interface import Table
@@ -153,13 +153,13 @@ def _unusual_in(embryo: Candidate) -> Iterator[str]:
         yield "doubtful_fertilisation"
 
 
-def fields_in_use(model: EmbryoUterus) -> set[str]:
+def fields_in_use(model: TransferModel) -> set[str]:
     return {"age", "egg_source", "egg_age", "cycle_type"} | {
         t.field for t in TERMS if t.field and t.name in model.typical
     }
 
 
-def missing_fields(model: EmbryoUterus, table: Table) -> list[list[str]]:
+def missing_fields(model: TransferModel, table: Table) -> list[list[str]]:
     """For each row, the inputs that this model would have used had they been recorded."""
     missing: list[list[str]] = [[] for _ in table["age"]]
     for term, unknown in unknown_terms(table, model.typical):
@@ -169,7 +169,7 @@ def missing_fields(model: EmbryoUterus, table: Table) -> list[list[str]]:
     return missing
 
 
-def outside_ranges(model: EmbryoUterus, cases: Sequence[Case]) -> list[list[str]]:
+def outside_ranges(model: TransferModel, cases: Sequence[Case]) -> list[list[str]]:
     """For each case, notes on its inputs that are unlike any that the model has seen."""
     treatments = [case.treatment for case in cases]
     notes: list[list[str]] = [[] for _ in cases]

@@ -52,21 +52,11 @@ def training_table(treatments: Sequence[Treatment]) -> Table:
         name: numbers(treatments, name) for name in ("afc", "fsh_iu_l", "lh_iu_l", "mature_oocytes", "fertilised")
     }
     table["secondary"] = np.minimum(numbers(treatments, "previous_pregnancies"), 1)
-    table["agonist"] = np.array(
-        [
-            "agonist" in treatment.regimen.protocol.split() if treatment.regimen.protocol is not None else nan
-            for treatment in treatments
-        ],
-        float,
-    )
-    for kind in "AC":
-        patterns = [
-            treatment.transfer.endometrium_pattern == kind
-            if treatment.transfer.endometrium_pattern is not None
-            else nan
-            for treatment in treatments
-        ]
-        table[f"pattern_{kind.lower()}"] = np.array(patterns, float)
+    protocols = [treatment.regimen.protocol for treatment in treatments]
+    table["agonist"] = np.array(["agonist" in protocol.split() if protocol else nan for protocol in protocols], float)
+    patterns = [treatment.transfer.endometrium_pattern for treatment in treatments]
+    for name, kind in {"pattern_a": "A", "pattern_c": "C"}.items():
+        table[name] = np.array([pattern == kind if pattern else nan for pattern in patterns], float)
 
     parts = np.full((*table["present"].shape, 3), nan)
     parts[table["present"]] = [
@@ -75,7 +65,8 @@ def training_table(treatments: Sequence[Treatment]) -> Table:
     table |= dict(zip(("cells", "fragmentation", "uneven"), np.moveaxis(parts, -1, 0), strict=True))
     # The slides' classes, from 0 for non-top to 2 for top+. An AA blastocyst is top+, and one with a C is non-top.
     best = (table["top_plus"] > 0) | ((table["inner_a"] > 0) & (table["outer_a"] > 0))
-    table["embryo_class"] = 1.0 + best - (table["non_top"] + table["inner_c"] + table["outer_c"] > 0)
+    worst = (table["non_top"] > 0) | (table["inner_c"] > 0) | (table["outer_c"] > 0)
+    table["embryo_class"] = np.select([best, worst], [2.0, 0.0], 1.0)
     return table
 
 
@@ -98,5 +89,10 @@ def as_endpoints(table: Table, pregnancy: Array, twins: Array) -> Table:
 
 def _day_3_parts(grade: Grade) -> tuple[float, float, float]:
     fragmentation = grade.fragmentation_pct
-    code = nan if fragmentation is None else 0 if fragmentation < 5 else 1 if fragmentation <= 15 else 2
+    if fragmentation is None:
+        code = nan
+    elif fragmentation < 5:
+        code = 0
+    else:
+        code = 1 if fragmentation <= 15 else 2
     return grade.cells or nan, code, {"even": 0, "uneven": 1}.get(grade.evenness, nan)

@@ -1,13 +1,13 @@
 """The embryos that are not transferred now: their order, and "one now, one later"."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from ivf.transfer.candidates import Case
 from ivf.transfer.embryo_uterus import reference
 from ivf.transfer.planner import preference
+from ivf.transfer.repaired import TransferModel
 from ivf.transfer.table import planning_table
 from ivf.transfer.terms import OF_A_HEARTBEAT
 from ivf.validation.interface import Array
@@ -16,7 +16,7 @@ from ivf.validation.interface import Array
 SURVIVES_WARMING = 0.95
 
 
-def frozen_order(model: Any, case: Case, failures: int) -> tuple[list[int], Array, Array]:
+def frozen_order(model: TransferModel, case: Case, failures: int) -> tuple[list[int], Array, Array]:
     """These embryos as single frozen transfers, after `failures` more, and each only if all before it have failed.
 
     Gives their order, and for each in that order the draws of its chances of pregnancy and of twins.
@@ -41,8 +41,10 @@ def one_then_another(now: Sequence[Array], later: Sequence[Array]) -> Array:
 def after_failures(case: Case, failures: int) -> Case:
     treatment, past = case.treatment, case.treatment.past
     is_frozen, stated = treatment.cycle_type == "frozen", treatment.work_up.previous_cycles
-    attempts = max(is_frozen if stated is None else stated, past.earlier_transfers)
-    attempts += max(failures, not is_frozen)  # a freeze-all is a cycle too
+    if stated is None:
+        stated = 1 if is_frozen else 0
+    attempts = max(stated, past.earlier_transfers)
+    attempts += failures if is_frozen else max(failures, 1)  # a freeze-all is a cycle too
     later = treatment._replace(
         cycle_type="frozen",
         work_up=treatment.work_up._replace(previous_cycles=attempts),

@@ -56,11 +56,13 @@ class Draws(NamedTuple):
 
 def three_or_more(outlook: Outlook) -> Array:
     """The chance that three or more embryos implant."""
-    exactly = np.zeros((3, *outlook.receptive.shape))
-    exactly[0] = 1
+    none, one, two, more = 1.0, 0.0, 0.0, 0.0
     for viable in np.moveaxis(outlook.viable, -1, 0):
-        exactly = exactly * (1 - viable) + np.concatenate([exactly[:1] * 0, exactly[:-1]]) * viable
-    return outlook.receptive * np.maximum(0, 1 - exactly.sum(axis=0)).round(12)
+        more += two * viable
+        two += (one - two) * viable
+        one += (none - one) * viable
+        none *= 1 - viable
+    return outlook.receptive * more
 
 
 def heartbeat_chances(viable: Array, splits: Array) -> tuple[Array, Array]:

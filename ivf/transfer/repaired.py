@@ -13,7 +13,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from ivf.fitting.trees import Trees, boosted
-from ivf.transfer.design import PARTS
+from ivf.transfer.design import PARTS, Typical
 from ivf.transfer.embryo_uterus import EmbryoUterus
 from ivf.transfer.outcomes import Draws, Outcomes
 from ivf.transfer.table import MOSAICS
@@ -87,7 +87,7 @@ class RepairedHierarchy:
         base = EmbryoUterus.fit(inputs, observed)
         matrix = _matrix(base, inputs)[:, [LEVEL_ONE.index(term) for term in IN_THE_TREES]]
         shares = np.repeat(np.minimum(heartbeats / counts, 1), counts)
-        directions = [int(term.lowest >= 0) - int(term.highest <= 0) for term in IN_THE_TREES]
+        directions = [term.direction for term in IN_THE_TREES]
 
         trees = boosted(matrix, shares, directions=directions)
 
@@ -107,10 +107,8 @@ class RepairedHierarchy:
         return cls(base, trees, SecondLevel(*levels))
 
     def predict(self, inputs: Table) -> Table:
-        predicted, singles = (
-            self.base.predict(inputs),
-            np.pad(self._singles(inputs), [(0, 0), (0, 1)], constant_values=0.5),
-        )
+        predicted = self.base.predict(inputs)
+        singles = np.pad(self._singles(inputs), [(0, 0), (0, 1)])  # a second column, even if all were single
         counts, known = inputs["present"].sum(axis=1), self.unseen(inputs) == ""
         one, two = known & (counts == 1), known & (counts == 2)
         predicted["pregnancy"][one] = singles[one, 0]
@@ -145,7 +143,7 @@ class RepairedHierarchy:
         return self.base.unseen(table)
 
     @property
-    def typical(self) -> Mapping[str, Any]:
+    def typical(self) -> Mapping[str, Typical]:
         return self.base.typical
 
     @property
@@ -159,6 +157,9 @@ class RepairedHierarchy:
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
         base, trees = EmbryoUterus.from_json(stored["base"]), Trees.from_json(stored["trees"])
         return cls(base, trees, SecondLevel(*stored["second_level"]), stored["term_names"])
+
+
+TransferModel = EmbryoUterus | RepairedHierarchy
 
 
 def _matrix(base: EmbryoUterus, table: Table) -> Array:

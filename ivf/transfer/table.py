@@ -35,7 +35,8 @@ READS = frozenset(
 )
 HIGH_PROGESTERONE_NG_ML = 1.5  # where its effect was measured, whatever a clinic alerts at
 MOSAICS = tuple(result for result in PGT_RESULTS if result.startswith("mosaic"))
-TRILAMINAR = {"trilaminar": 1, "homogeneous": 0}
+ICSI: dict[str | None, int] = {"icsi": 1, "ivf": 0}
+TRILAMINAR: dict[str | None, int] = {"trilaminar": 1, "homogeneous": 0}
 
 
 def require_rateable(case: Case) -> None:
@@ -72,22 +73,11 @@ def tabulate(cases: Sequence[Case]) -> Table:
     table["frozen"] = np.array([treatment.cycle_type == "frozen" for treatment in treatments])
     table["donor"] = np.array([treatment.has_donor_eggs for treatment in treatments])
     table["high_progesterone"] = np.array([_has_high_progesterone(treatment) for treatment in treatments], float)
-    table["icsi"] = np.array(
-        [{"icsi": 1, "ivf": 0}.get((treatment.laboratory.insemination or ""), nan) for treatment in treatments]
-    )
-    table["trilaminar"] = np.array(
-        [TRILAMINAR.get((treatment.transfer.endometrium_pattern or ""), nan) for treatment in treatments]
-    )
-    table["uterine"] = np.array(
-        [
-            "uterine" in treatment.work_up.diagnoses if treatment.work_up.diagnoses is not None else nan
-            for treatment in treatments
-        ],
-        float,
-    )
-    inseminated = np.array(
-        [treatment.laboratory.mature_oocytes or treatment.laboratory.oocytes or nan for treatment in treatments]
-    )
+    table["icsi"] = np.array([ICSI.get(each.laboratory.insemination) for each in treatments], float)
+    table["trilaminar"] = np.array([TRILAMINAR.get(each.transfer.endometrium_pattern) for each in treatments], float)
+    diagnoses = [each.work_up.diagnoses for each in treatments]
+    table["uterine"] = np.array(["uterine" in hers if hers else nan for hers in diagnoses], float)
+    inseminated = np.array([each.laboratory.mature_oocytes or each.laboratory.oocytes or nan for each in treatments])
     table["fertilisation_rate"] = np.minimum(numbers(treatments, "fertilised") / inseminated, 1)
     table["failed_transfers"] = np.nan_to_num(numbers(treatments, "failed_transfers"))
     transfers = numbers(treatments, "earlier_transfers")

@@ -50,6 +50,13 @@ class Term:
         """A model's file stores coefficients under this name."""
         return f"{self.part.name.lower()}: {self.label}"
 
+    @property
+    def direction(self) -> int:
+        """1 if it may only raise the chance, −1 if it may only lower it, and else 0."""
+        if self.lowest >= 0:
+            return 1
+        return -1 if self.highest <= 0 else 0
+
 
 def between(values: Array, low: float, high: float) -> Array:
     """How much of the stretch from `low` to `high` has been passed, in units of five years."""
@@ -83,8 +90,17 @@ def _logged(name: str, low: float, typical: float, high: float) -> Callable[[Tab
     return lambda t: np.log(np.clip(t[name], low, high) / typical)
 
 
-def _clinic(part: Part, label: str, field: str, value: Callable[[Table], Array], sd: float, **rest: object) -> Term:
-    return Term(part, label, value, sd, source=Source.CLINIC, field=field, **rest)  # type: ignore[arg-type]
+def _clinic(
+    part: Part,
+    label: str,
+    field: str,
+    value: Callable[[Table], Array],
+    sd: float,
+    *,
+    highest: float = inf,
+    fresh_only: bool = False,
+) -> Term:
+    return Term(part, label, value, sd, highest=highest, source=Source.CLINIC, fresh_only=fresh_only, field=field)
 
 
 def _published(label: str, column: str, sd: float, *, better: bool) -> Term:

@@ -64,7 +64,7 @@ def test_an_earlier_row_that_may_hide_ohss_declines_the_dose(predict):
         ("P,2021,32,<0.01,0,,,,", "Rule out ovarian failure"),
         ("P,2021,32,,>20,,,,", "may understate her yield"),
         ("P,2021,47,2,9,,,,", "at her age"),
-        ("P,2015,30,2,,,,,\nP,2021,36,,,,,,", "Her AMH dates from 2015"),
+        ("P,2019,34,2,,,,,\nP,2021,36,,,,,,", "Her AMH dates from 2019"),
         ("P,2021-01-01,30,2,,150,9,,1\nP,2021-05-01,30,2,,,,,", "not pregnant"),
         ("P,2020,30,6,,150,2,,\nP,2021,31,6,,,,,", "You may judge that she needs more"),
         ("P,2013,30,4,,150,24,,\nP,2021,38,0.5,,,,,", "If her reserve has fallen"),

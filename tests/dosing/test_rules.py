@@ -1,7 +1,6 @@
 """The dose rules, after any curve."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -113,7 +112,7 @@ def test_the_guideline_lifts_no_normal_responder_over_what_the_clinics_own_curve
 
 def test_ohss_with_few_oocytes_earns_no_more_than_a_first_cycle_would():
     lowered = prospect(11, first=prospect(19))
-    assert suggest(replace(USUAL, stimulations=(ohss(300),)), lowered, POLICY).dose_iu == 100
+    assert suggest(USUAL._replace(stimulations=(ohss(300),)), lowered, POLICY).dose_iu == 100
 
 
 def readings(most):
