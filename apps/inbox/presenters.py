@@ -67,7 +67,8 @@ def line_of(item: Item, policy: Policy) -> Line:
             return Line(item, f"Embryos {'; '.join(embryos)}", _where(dish.cycle_id, None))
         case Kind.ROW:
             row = item.says(SheetRow)
-            return Line(item, "A row that was left out", _where(row.cycle_id, row.day))
+            what = "Part of a row that was not filed" if row.is_partial else "A row that was left out"
+            return Line(item, what, _where(row.cycle_id, row.day))
     return Line(item, item.file_name or item.get_kind_display(), "")
 
 

@@ -62,7 +62,7 @@ def test_nightly_exports_give_every_piece_of_advice_and_the_outcome_with_nothing
         "oocytes": "",
     }
     take_in(export(**done, hcg_positive="neg"))
-    assert take_in(export(**frozen, transferred_numbers=2, transfer_date=days_ago(0))) == "filed"
+    assert take_in(export(**frozen, transferred_numbers="2.0", transfer_date=days_ago(0))) == "filed"
     assert [embryo.number for embryo in transferred_by(Transfer.objects.get(cycle__clinic_id="C2"))] == [2]
 
 
@@ -171,6 +171,19 @@ def test_a_rejected_row_waits_until_a_later_sheet_puts_it_right(take_in):
     assert take_in(export(fertilised=12)) == "waiting"
     assert "more than Oocytes" in Item.objects.waiting().get().reason
     assert (take_in(export(fertilised=7)), Item.objects.waiting().count()) == ("filed", 0)
+
+
+def test_a_value_that_cannot_be_read_is_not_lost_in_silence(take_in, db):
+    assert take_in(export(amh_ng_ml="#VALUE!", start_date="2019-01-05", cycle_id="OLD")) == "filed"
+    assert take_in(export(amh_ng_ml="#VALUE!")) == "waiting"
+    assert (Item.objects.waiting().get().reason[:10], Cycle.objects.get(clinic_id="C1").oocytes) == ("amh_ng_ml:", 9)
+    assert (take_in(export()), Item.objects.waiting().count()) == ("filed", 0)
+    assert take_in(f"cycle_id,date,follicles_left,e2_pg_ml\nC1,{days_ago(22)},18 17,about 6400\n") == "waiting"
+    assert Visit.objects.get().follicles_left == [18, 17]
+
+
+def test_a_row_whose_birth_date_cannot_be_read_is_not_filed_on_its_id_alone(take_in, anna):
+    assert (take_in(export(age=36, date_of_birth="1990-13-41")), Cycle.objects.count()) == ("waiting", 0)
 
 
 def test_a_sheet_waits_for_its_mapping_and_later_ones_use_it(take_in, signed_in, administrator, run_jobs):

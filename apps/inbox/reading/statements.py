@@ -95,3 +95,4 @@ class SheetRow:
     cycle_id: str
     problem: str = ""
     day: date | None = None  # of a visit
+    is_partial: bool = False  # the rest of it was filed

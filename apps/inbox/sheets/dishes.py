@@ -27,7 +27,7 @@ def read_dish(cycle_id: str, cells: Row, transfer: dict[str, str], best_cleavage
     results, states = (
         _for_each(len(grades), cells, *column) for column in (("dish_pgt", PGT), ("dish_states", STATES))
     )
-    numbers = _parts(cells, "transferred_numbers")
+    numbers = [part.removesuffix(".0") for part in _parts(cells, "transferred_numbers")]
     if not all(number.isdecimal() and len(number) < 4 for number in numbers):
         raise Refused(f"transferred_numbers: {quote(cells['transferred_numbers'])} is not a list such as 1+3.")
     embryos = tuple(map(DishEmbryo, grades, days, results, states))

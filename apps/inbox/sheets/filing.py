@@ -107,6 +107,8 @@ def _finish(item: Item, report: Report, parts: Sequence[str]) -> None:
     counts = "Rows: {imported:,} new, {updated:,} updated, {unchanged:,} unchanged".format(**report)
     has_changed = report["imported"] or report["updated"] or Status.FILED in parts
     conclude(item, Status.FILED if has_changed else Status.UNCHANGED, f"{counts}, {left_out:,} left out.")
+    if report["warnings"]:
+        item.reason += f" Warnings in its report: {len(report['warnings']):,}."
     if waiting:
         item.reason += f" Waiting in the inbox: {waiting:,}."
 

@@ -6,6 +6,7 @@ from datetime import date
 from typing import NamedTuple
 
 from apps.clinic.models import Policy
+from apps.cycles.models import Cycle
 from apps.embryos.models import Transfer
 from apps.imports.checking.staging import Change, Stage
 from apps.imports.checking.visits import StagedVisits
@@ -21,8 +22,11 @@ from apps.patients.models import Patient
 from apps.tvus.identity import contradicts, has_her_name_and_birth_date, same_id
 from ivf.errors import Refused
 from ivf.record.catalogue import OUTCOME_FIELDS, TRANSFER_FIELDS
-from ivf.record.checks import Severity
+from ivf.record.checks import Problem, Severity
+from ivf.record.earlier import LONGEST_PREGNANCY
 from ivf.record.values import id_key
+
+WHOSE = ("patient_name", BORN)
 
 
 class Part(NamedTuple):
@@ -90,13 +94,13 @@ class Following:
                 self.parts[line.number] = [self._of_a_rejection(line)]
                 continue
             self.scopes.add(scope(cycle.clinic_id, Who(), day))
-            for name in _disputed(line):
-                disputed = Disputed(cycle.clinic_id, name, MEASURED[name].kind.write(line.row[name]), day)
-                part = Part(Kind.DISPUTED, Who((cycle.patient.clinic_id,)), disputed)
-                self.parts.setdefault(line.number, []).append(part)
+            if parts := list(_of_a_visit(line, cycle)):
+                self.parts[line.number] = parts
 
     def _check(self, line: Line, who: Who, patient: Patient | None, first: Who) -> None:
-        if patient and disagrees(who, patient):
+        if unread := [cell for name in WHOSE if isinstance(cell := (line.beside or {}).get(name), Problem)]:
+            line.reject("patient_id", f"Her name or date of birth cannot be checked. {unread[0].reason}")
+        elif patient and disagrees(who, patient):
             self._in_doubt.add(line.number)
             line.reject("patient_id", "The name or the date of birth is not that of the patient with this ID.")
         elif patient and (patient.name or not who.name) and (patient.date_of_birth or not who.born):
@@ -125,12 +129,34 @@ class Following:
         line, cycle_id, who = change.line, change.row["cycle_id"], Who((change.row["patient_id"],))
         for name in _disputed(line):
             yield Part(Kind.DISPUTED, who, Disputed(cycle_id, name, spelled({name: line.row[name]})[name]))
+        unread = _unread(line) if line.problems and _is_recent(change.row.get("start_date")) else []
         if line.beside and not line.beside.keys().isdisjoint({"dish_grades", "transferred_numbers"}):
             transfer = self._transfers.get(line.number, {})
             try:
                 yield Part(Kind.DISH, who, dishes.read_dish(cycle_id, line.beside, transfer, self._best_cleavage_grade))
             except Refused as refusal:
-                yield Part(Kind.ROW, who, SheetRow(cycle_id, f"Its embryos were not read. {refusal}"))
+                unread.append(f"Its embryos were not read. {refusal}")
+        if unread:
+            yield Part(Kind.ROW, who, SheetRow(cycle_id, " ".join(unread), is_partial=True))
+
+
+def _of_a_visit(line: Line, cycle: Cycle) -> Iterator[Part]:
+    who, day = Who((cycle.patient.clinic_id,)), line.row["date"]
+    for name in _disputed(line):
+        yield Part(Kind.DISPUTED, who, Disputed(cycle.clinic_id, name, MEASURED[name].kind.write(line.row[name]), day))
+    if _is_recent(day) and (unread := _unread(line)):
+        yield Part(Kind.ROW, who, SheetRow(cycle.clinic_id, " ".join(unread), day, is_partial=True))
+
+
+def _is_recent(start: date | int | None) -> bool:
+    """Whether advice may still rest on it. What is missing from an old cycle is in the import's report alone."""
+    return date.today() - start <= LONGEST_PREGNANCY if isinstance(start, date) else start is None
+
+
+def _unread(line: Line) -> list[str]:
+    """Nobody reads a nightly sheet's report, and a value that is missing from her record could hide an alert."""
+    lost = (each for each in line.problems if each.severity is Severity.UNREADABLE and not isinstance(each, Dispute))
+    return [f"{each.column}: {each.reason}" if each.column else each.reason for each in lost]
 
 
 def _reject_doubles(of_new_patients: Sequence[Line], newcomers: dict[date, list[Patient]]) -> None:
@@ -156,6 +182,6 @@ def _disputed(line: Line) -> list[str]:
 
 def who_of(line: Line) -> Who:
     beside = line.beside or {}
-    name, born = beside.get("patient_name"), beside.get(BORN)
+    name, born = map(beside.get, WHOSE)
     ids = (line.row["patient_id"],) if "patient_id" in line.row else ()
     return Who(ids, name if isinstance(name, str) else "", born if isinstance(born, date) else None)
