@@ -7,7 +7,6 @@ import time
 from statistics import median
 
 import cv2
-import psutil
 
 from apps.demo.ultrasound import SimulatedScan, as_dicom
 from apps.jobs.models import Job
@@ -20,9 +19,9 @@ SCAN = SimulatedScan(seconds=240, width=400, height=300, per_minute=2)
 MIDLINE = [[2 * x, 2 * y] for x, y in SCAN.midline]
 
 
-def processor_seconds(server):
+def processor_seconds(server, named):
     """With that of the processes which have ended."""
-    return sum(sum(each.cpu_times()[:4]) for each in [psutil.Process(server.process.pid), *server.children()])
+    return sum(sum(each.cpu_times()[:4]) for each in server.children(named))
 
 
 def main():
@@ -36,6 +35,9 @@ def main():
         address = f"/recordings/{recording}/"
         form = user.hidden_fields(f"{address}marks/") | {"midline": " ".join(f"{x},{y}" for x, y in MIDLINE)}
 
+        for _ in MIDLINE:  # the page previews the grid at each mark
+            user.post(f"{address}grid/", data=form)
+
         def on_the_page():
             assert "2.0 contractions a minute" in user.post(f"{address}marks/", data=form).text
 
@@ -45,12 +47,11 @@ def main():
                 time.sleep(0.02)
             assert "2.0 contractions a minute" in user.get(address).text
 
-        measured = {"On the page": (on_the_page, []), "By a worker": (by_a_worker, [])}
-        for _ in range(TRIES):
-            for work, tries in measured.values():
-                before = processor_seconds(server)
-                tries.append((seconds(work), processor_seconds(server) - before))
-        for name, (_, tries) in measured.items():
+        for name, work, busy in (("On the page", on_the_page, "gunicorn"), ("By a worker", by_a_worker, None)):
+            tries = []
+            for _ in range(TRIES):
+                before = processor_seconds(server, busy)
+                tries.append((seconds(work), processor_seconds(server, busy) - before))
             for kind, times in zip(("elapsed", "processor"), zip(*tries, strict=True), strict=True):
                 show(f"{name}, {kind}: first, and median of {TRIES}", f"{times[0]:.2f} s, {median(times):.2f} s")
 

@@ -1,4 +1,5 @@
 from contextlib import suppress
+from importlib import import_module
 from typing import Any
 
 from django.conf import settings
@@ -166,6 +167,7 @@ def frame(request: Request, pk: int, seconds: int) -> HttpResponse:
 @require_POST
 def preview(request: Request, pk: int) -> HttpResponse:
     """The grid that these marks would give, from the function that lays it for tracking."""
+    import_module("ivf.motion.analysis")  # now, and not after the last click
     shown, form = _recording(pk), MarksForm(request.POST)
     if grid := form.submit(lambda data: shown.grid(actions.marks_of(shown, **data))):
         return JsonResponse(presenters.preview(grid))
@@ -198,7 +200,7 @@ def withdraw(request: Request, pk: int) -> HttpResponse:
 @allow(*Role)
 @require_POST
 def export(request: Request) -> HttpResponse:
-    name = f"uterine-motion-{'simulated-' * settings.SIMULATED}{timezone.localdate()}.csv"
+    name = f"uterine-motion-{'simulated-' if settings.SIMULATED else ''}{timezone.localdate()}.csv"
     headers = {"Content-Disposition": f'attachment; filename="{name}"'}
     response = HttpResponse(content_type="text/csv; charset=utf-8", headers=headers)
     export_features(response, by=request.user)

@@ -1,6 +1,7 @@
 """From a recording and its marks to findings. The page's job and the command both call this."""
 
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from ivf.errors import Refused
@@ -13,6 +14,7 @@ from ivf.motion.grid import Grid, Marks, lay_grid
 from ivf.motion.header import require_enough_after
 from ivf.motion.reading import inspect, open_recording
 from ivf.motion.replay import Replay
+from ivf.motion.strain import Tracks
 from ivf.motion.tracking import Tracker
 from ivf.validation.interface import Progress
 
@@ -50,10 +52,20 @@ def analyse(frames: Iterable[Frame], grid: Grid, seconds: float, progress: Progr
     except Refused as refusal:
         return Findings(problems=[str(refusal)])
 
-    tracks = tracker.tracks
+    if not replay:
+        return _findings(tracker.tracks)
+    with ThreadPoolExecutor(1) as meanwhile:
+        jpeg = meanwhile.submit(replay.jpeg)
+        findings = _findings(tracker.tracks)
+    findings.details["replay"], findings.replay = replay.to_json(), jpeg.result()
+    return findings
+
+
+def _findings(tracks: Tracks) -> Findings:
     try:
         verdict.require_followed(tracks)
-        verdict.require_both_walls(signals := tracks.signals())
+        signals = tracks.signals()
+        verdict.require_both_walls(signals)
         verdict.require_within_band(signals)
     except Refused as refusal:
         findings = Findings(problems=[str(refusal)])
@@ -61,6 +73,4 @@ def analyse(frames: Iterable[Frame], grid: Grid, seconds: float, progress: Progr
         motion = Motion(signals)
         findings = describe(motion, [*verdict.tracking_warnings(tracks, signals), *verdict.wave_warnings(motion)])
     findings.details["quality"] = quality_trace(tracks)
-    if replay:
-        findings.details["replay"], findings.replay = replay.to_json(), replay.jpeg()
     return findings
