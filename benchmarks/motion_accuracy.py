@@ -44,13 +44,12 @@ def drawn_at_random(seed):
     speed = draw.uniform(max(0.4, 15 * per_minute / 60), min(2, per_minute))
     anterior, posterior = draw.choice(["c2f", "f2c"], 2)
     shadow = draw.integers(20, 200)
-    return (
+    options = (
         f"{draw.choice([COARSE, MEDIUM])} --per-minute {per_minute:.2f} --mm-per-s {speed:.2f} --seed {200 + seed}"
         f" --strain {draw.choice([0.04, 0.04, 0.07])} --anterior {anterior} --posterior {posterior}"
         f" --tilt-degrees {draw.integers(-60, 61) + draw.choice([0, 180])}"
-        + f" --shadow {shadow} {shadow + draw.integers(4, 16)}"
-        * (seed % 2)
     )
+    return f"{options} --shadow {shadow} {shadow + draw.integers(4, 16)}" if seed % 2 else options
 
 
 def analysed(path, options, nudges=0):
@@ -85,15 +84,12 @@ def main():
     for name, options in FLAGGED.items():
         show(name, " ".join(analysed(folder / name, options)[0]["problems"]) or "Not flagged")
 
-    stills = [
-        analysed(folder / f"still-{n}{SUFFIXES[n % 3]}", f"{MEDIUM if n == 1 else COARSE} --strain 0 --seed {100 + n}")[
-            0
-        ]
-        for n in range(STILL)
-    ]
-    show(
-        "Still, usable and without a wave", f"{sum(s['usable'] and not s['wave_detected'] for s in stills)} of {STILL}"
-    )
+    quiet = 0
+    for n in range(STILL):
+        options = f"{MEDIUM if n == 1 else COARSE} --strain 0 --seed {100 + n}"
+        found, _ = analysed(folder / f"still-{n}{SUFFIXES[n % 3]}", options)
+        quiet += found["usable"] and not found["wave_detected"]
+    show("Still, usable and without a wave", f"{quiet} of {STILL}")
 
 
 def phantom_folder():

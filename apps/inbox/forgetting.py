@@ -6,8 +6,8 @@ from django.db.models import Q, QuerySet
 
 from apps.clinic import files
 from apps.inbox.models import Hold, Item, Kind, Status
+from apps.patients.identity import has_her_name_and_birth_date
 from apps.patients.models import Identity, Patient
-from apps.tvus.identity import has_her_name_and_birth_date
 from ivf.record.values import id_key
 
 DISCARDED = "It was discarded when a patient was erased, since it may have named her. Send it again."

@@ -118,7 +118,8 @@ def _keep_version(door: str, kind: Kind, statement: LabResult | Scan, test: tupl
     digest = fingerprint(replace(statement, issued=None) if is_numbered else statement)
     if earlier := Item.objects.filter(digest=digest).first():
         return Receipt.of_a_repeat(earlier)
-    if was_erased(who := statement.who):
+    who = statement.who
+    if was_erased(who):
         return note_refusal(door, ERASED)
     whose = id_key(who.ids[0]) if who.ids else who
     item = new_item(door, kind, who, {}, digest=digest, key=fingerprint(kind, whose, statement.order, test))

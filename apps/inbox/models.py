@@ -143,6 +143,10 @@ class Item(models.Model):
         return Who(tuple(self.ids), self.name, self.born)
 
     @property
+    def was_replaced(self) -> bool:
+        return self.is_superseded and self.status == Status.FILED
+
+    @property
     def question(self) -> str:
         """Names what the user was shown, so that her answer settles nothing else."""
         return digest(self.reason)

@@ -1,4 +1,3 @@
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,7 +6,8 @@ from django import forms
 from apps.clinic.fields import form_field
 from apps.clinic.models import Policy
 from apps.clinic.pages import DateInput, Form, VersionField
-from apps.patients.models import Link, Patient, folded
+from apps.patients.identity import has_her_name_and_birth_date
+from apps.patients.models import Link, Patient
 from ivf.record.catalogue import ID_LENGTH
 from ivf.record.dates import said
 
@@ -36,16 +36,11 @@ class PatientForm(Form):
         return {name: self.cleaned_data[name] for name in self.names}
 
     def unusual(self) -> Iterator[str]:
-        name, born = _words(self.cleaned_data["name"]), self.cleaned_data["date_of_birth"]
-        if name and born and (name, born) != (_words(self.patient.name), self.patient.date_of_birth):
+        name, born = self.cleaned_data["name"], self.cleaned_data["date_of_birth"]
+        if name and born and not has_her_name_and_birth_date(name, born, self.patient):
             for other in Patient.objects.valid().filter(date_of_birth=born).exclude(pk=self.patient.pk):
-                if _words(other.name) == name:
+                if has_her_name_and_birth_date(name, born, other):
                     yield f"Patient {other.clinic_id} has the same name and date of birth. Is this someone else?"
-
-
-def _words(name: str) -> list[str]:
-    """In any order, since a surname may come first."""
-    return sorted(re.findall(r"\w+", folded(name)))
 
 
 class LinkForm(Form):

@@ -18,11 +18,11 @@ from apps.inbox.forgetting import forget_items
 from apps.inbox.models import Item
 from apps.jobs.models import Job, Queue
 from apps.patients import erased
+from apps.patients.identity import has_her_name_and_birth_date, same_id
 from apps.patients.models import Patient
 from apps.privacy.holdings import TABLES, Holdings
 from apps.privacy.recipients import NEXT, part_from_others
 from apps.tvus import decoded, withdrawing
-from apps.tvus.identity import has_her_name_and_birth_date, same_id
 from apps.tvus.models import Recording
 from ivf.errors import Refused
 from ivf.record.values import id_key

@@ -59,7 +59,8 @@ def export(request: Request, pk: int) -> HttpResponseBase:
     except Refused as refusal:
         messages.error(request, str(refusal))
         return redirect("patient_data", pk)
-    return FileResponse(copy, as_attachment=True, filename=f"{'simulated-' * settings.SIMULATED}patient-data.zip")
+    name = "simulated-patient-data.zip" if settings.SIMULATED else "patient-data.zip"
+    return FileResponse(copy, as_attachment=True, filename=name)
 
 
 def _erasure_of(clinic_id: str) -> AuditEvent | None:

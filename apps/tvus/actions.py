@@ -15,8 +15,8 @@ from apps.clinic.models import Policy, User
 from apps.cycles.models import Cycle
 from apps.jobs.actions import enqueue
 from apps.jobs.models import Job, Queue
+from apps.patients.identity import is_in_doubt
 from apps.tvus import decoded
-from apps.tvus.identity import NO_ID, is_in_doubt
 from apps.tvus.jobs import analysis_job, decoding_job
 from apps.tvus.models import Analysis, Marking, Recording
 from ivf.errors import Refused
@@ -27,6 +27,7 @@ from ivfclinic.plumbing.turns import clinical_write
 if TYPE_CHECKING:
     from _typeshed import SupportsRead
 
+NO_ID = "(none)"
 SHORTEST_RULER_PX = 30
 LONGEST_AWAITED_SECONDS = 6 * 60  # of recording
 
@@ -147,7 +148,8 @@ def _examine(recording: Recording, path: Path) -> bytes:
     for name in ("seconds", "fps", "width", "height", "mm_per_px", "aspect"):
         setattr(recording, name, getattr(found.header, name))
     recording.has_doppler = found.has_doppler
-    if is_in_doubt(named := found.header.named, recording.cycle.patient):
+    named = found.header.named
+    if is_in_doubt(*named, recording.cycle.patient):
         recording.unconfirmed_id = named.patient_id or NO_ID
         recording.unconfirmed_name, recording.unconfirmed_born = named.name, named.born
     return first_still(source)

@@ -104,8 +104,10 @@ def _walls(analysis: Analysis) -> list[dict[str, Any]]:
 
 def _way(wall: dict[str, Any], direction: str) -> str:
     if direction in DIRECTIONS:
-        return f"{'mostly ' * wall['both_ways']}{DIRECTIONS[direction]}"
-    return "both ways" if wall["both_ways"] else "no clear direction" if wall["has_wave"] else "no wave"
+        return f"mostly {DIRECTIONS[direction]}" if wall["both_ways"] else DIRECTIONS[direction]
+    if wall["both_ways"]:
+        return "both ways"
+    return "no clear direction" if wall["has_wave"] else "no wave"
 
 
 def _against(value: float | None, measure: Measure) -> str:

@@ -72,8 +72,8 @@ class Wall:
     @property
     def direction(self) -> str:
         ratio = waves.energy_ratio(self.energies.sum(axis=0))
-        direction = "c2f" if ratio > LEAST_RATIO else "f2c" if ratio < -LEAST_RATIO else "none"
-        return direction if direction in self.wave.travelling else "none"
+        direction = "c2f" if ratio > 0 else "f2c"
+        return direction if abs(ratio) > LEAST_RATIO and direction in self.wave.travelling else "none"
 
 
 class Motion:
@@ -112,15 +112,14 @@ class Motion:
 
 def coordination(anterior: Array, posterior: Array) -> dict[str, float]:
     covariance = np.mean((anterior - anterior.mean()) * (posterior - posterior.mean()))
+    spread = anterior.var() + posterior.var() + (anterior.mean() - posterior.mean()) ** 2
     either_way = [(anterior, posterior), (posterior, anterior)]
     measures = {
         "cc": covariance / max(anterior.std() * posterior.std(), 1e-12),
         "mse": np.mean((anterior - posterior) ** 2),
         "hd": max(np.abs(others - value).min() for values, others in either_way for value in values),
         "ed": np.linalg.norm(anterior - posterior),
-        "ccc": 2
-        * covariance
-        / max(anterior.var() + posterior.var() + (anterior.mean() - posterior.mean()) ** 2, 1e-12),
+        "ccc": 2 * covariance / max(spread, 1e-12),
     }
     return {name: float(value) for name, value in measures.items()}
 

@@ -93,7 +93,7 @@ def read_frames(file: IO[bytes]) -> Iterator[Frame]:
 def _grey(picture: Picture, header: Header, *, look_for_colour: bool) -> tuple[Array, Array | None]:
     width, height = header.width or 0, header.height or 0
     spare = FINE_ENOUGH_MM / header.mm_per_px if header.mm_per_px else 2 * (max(width, height) - 1) / LARGEST_SIDE
-    shrink = 4 if spare >= 4 else 2 if spare >= 2 else 1
+    shrink = max((factor for factor in GREY_JPEG if factor <= spare), default=1)
     expected, colour = (height, width), None
     if isinstance(picture, bytes):
         grey = _jpeg(picture, GREY_JPEG[shrink])

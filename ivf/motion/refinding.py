@@ -35,7 +35,8 @@ def refind(then: Array, now: Array, markers: Array, mm_per_px: float) -> tuple[A
     near = np.maximum(0, corner - reach)
     around = now[near[1] : bottom + reach, near[0] : right + reach]
     _, match, _, place = cv2.minMaxLoc(cv2.matchTemplate(around, uterus, cv2.TM_CCOEFF_NORMED))
-    return (near + place - corner) / shrink * (match > LEAST_MATCH), False
+    shift = (near + place - corner) / shrink if match > LEAST_MATCH else np.zeros(2)
+    return shift, False
 
 
 def _outline(picture: Array, shrink: float) -> Array:

@@ -107,4 +107,4 @@ def _gaps(tracks: Tracks) -> str:
     if len(tracks.gaps) > GAPS_NAMED:
         return f"{seconds} seconds in {len(tracks.gaps)} stretches"
     spans = ", ".join(f"{clock(start)} to {clock(stop)}" for start, stop in tracks.gaps)
-    return f"{seconds} second{'s' * (seconds > 1)} ({spans})"
+    return f"{seconds} seconds ({spans})" if seconds > 1 else f"1 second ({spans})"

@@ -198,6 +198,6 @@ def test_a_backup_with_links_restores_where_it_is_off_and_nothing_of_it_is_loade
     assert other.query("SELECT provider, uid FROM socialaccount_socialaccount") == [(provider.issuer, "71")]
     signing_in = (
         "import sys; from django.test import Client; page = Client(SERVER_NAME='localhost').get('/sign-in/');"
-        "print(page.status_code, {'requests', 'jwt', 'oauthlib'} & sys.modules.keys())"
+        "print(page.status_code, {'requests', 'jwt', 'oauthlib', 'hl7', 'pynetdicom'} & sys.modules.keys())"
     )
     assert other.python(signing_in) == "200 set()"

@@ -11,7 +11,7 @@ from apps.embryos.actions import record_transfer
 from apps.embryos.dish import Entry, dish_of, dish_version, save_dish
 from apps.embryos.models import Outcome, Transfer
 from apps.embryos.reading import transferred_by
-from apps.imports.actions import start_job
+from apps.imports.actions import import_history, start_job
 from apps.imports.models import Import
 from apps.imports.saving.undoing import obstacle, undo_import
 from apps.inbox import actions
@@ -211,6 +211,17 @@ def test_erasure_discards_sheets_that_wait(take_in, anna, store):
     erase_patient("P1", reason="Asked", by=None)
     remove_loose()
     assert (store(), Item.objects.get().status) == ([], "refused")
+
+
+def test_an_erasure_between_a_sheets_rows_and_its_embryos_is_not_written_over(take_in, db, monkeypatch):
+    def import_and_erase(*arguments):
+        report = import_history(*arguments)
+        erase_patient("P1", reason="Asked", by=None)
+        return report
+
+    monkeypatch.setattr("apps.inbox.sheets.filing.import_history", import_and_erase)
+    assert take_in(export(dish_day=5, dish_grades="4AA")) == "refused"
+    assert [item.kind for item in Item.objects.all()] == ["sheet"]
 
 
 def test_a_visits_sheet_is_checked_filed_and_never_clashes_silently(take_in, cycle, nurse):

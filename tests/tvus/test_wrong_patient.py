@@ -10,11 +10,11 @@ from apps.clinic import files, records
 from apps.clinic.models import AuditEvent
 from apps.jobs.models import Job
 from apps.learning.models import Advice
+from apps.patients.identity import is_in_doubt
 from apps.patients.models import Patient
 from apps.privacy.erasing import erase_patient
 from apps.privacy.exporting import export_patient
 from apps.privacy.holdings import Holdings
-from apps.tvus.identity import is_in_doubt
 from apps.tvus.models import Analysis, Recording
 from apps.tvus.withdrawing import take_back
 from ivf.motion import analysis
@@ -57,7 +57,7 @@ def others_file(pictures, tmp_path_factory):
 def test_a_file_is_questioned_when_it_may_name_another_woman(pictures, path, patient_id, name, born, in_doubt):
     jpeg_dicom(path, pictures[:1], PatientID=patient_id, PatientName=name, PatientBirthDate=born)
     patient = Patient(clinic_id="P1", name="Zoë Müller", date_of_birth=date(1990, 1, 2))
-    assert is_in_doubt(open_recording(path).header.named, patient) == in_doubt
+    assert is_in_doubt(*open_recording(path).header.named, patient) == in_doubt
 
 
 @pytest.mark.parametrize("answer", [{"is_hers": "yes"}, {}])

@@ -7,8 +7,8 @@ from apps.inbox.filing.questions import Waits
 from apps.inbox.models import Hold, Item
 from apps.inbox.reading.statements import Who
 from apps.patients import erased
+from apps.patients.identity import contradicts
 from apps.patients.models import Patient
-from apps.tvus.identity import contradicts
 from ivf.record.dates import said
 from ivf.record.stimulation_checks import LONGEST_MONITORING
 from ivf.record.values import id_key

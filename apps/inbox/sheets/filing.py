@@ -26,6 +26,7 @@ from apps.imports.saving.journal import Journal
 from apps.imports.saving.sequels import sequel
 from apps.inbox.filing.attempts import attempt, conclude, is_still_new, save, stopping_short
 from apps.inbox.filing.questions import HasNoUse, Waits
+from apps.inbox.forgetting import DISCARDED
 from apps.inbox.keeping import fingerprint, new_item
 from apps.inbox.models import PARTS_OF_A_SHEET, Hold, Item, Kind, Status
 from apps.inbox.sheets import names
@@ -96,36 +97,38 @@ def _import(item: Item, mapping: Mapping, progress: Progress) -> None:
     item.source = source
     named = list(following.introduced.values())
     batches = [named[first : first + names.AT_ONCE] for first in range(0, len(named), names.AT_ONCE)]
-    introduced = sum(_in_turns(source, batches, names.introduce))
-    statuses = _file_parts(item, source, following)
-    _finish(item, report, [*statuses, Status.FILED] if introduced else statuses)
+    introduced = sum(_in_turns(item, batches, names.introduce))
+    _finish(item, report, introduced, _file_parts(item, following))
 
 
-def _finish(item: Item, report: Report, parts: Sequence[str]) -> None:
-    waiting, left_out = parts.count(Status.WAITING), len(report["rejected"])
+def _finish(item: Item, report: Report, introduced: int, parts: Sequence[str]) -> None:
+    filed, waiting, left_out = parts.count(Status.FILED), parts.count(Status.WAITING), len(report["rejected"])
     item.content = {"waiting": waiting, "left_out": left_out}
-    counts = "Rows: {imported:,} new, {updated:,} updated, {unchanged:,} unchanged".format(**report)
-    has_changed = report["imported"] or report["updated"] or Status.FILED in parts
-    conclude(item, Status.FILED if has_changed else Status.UNCHANGED, f"{counts}, {left_out:,} left out.")
-    if report["warnings"]:
-        item.reason += f" Warnings in its report: {len(report['warnings']):,}."
-    if waiting:
-        item.reason += f" Waiting in the inbox: {waiting:,}."
+    rows = "Rows: {imported:,} new, {updated:,} updated, {unchanged:,} unchanged".format(**report)
+    others = {
+        "Names or birth dates filed": introduced,
+        "Dishes filed": filed,
+        "Warnings in its report": len(report["warnings"]),
+        "Waiting in the inbox": waiting,
+    }
+    said = [f"{rows}, {left_out:,} left out.", *(f"{what}: {count:,}." for what, count in others.items() if count)]
+    has_changed = report["imported"] or report["updated"] or introduced or filed
+    conclude(item, Status.FILED if has_changed else Status.UNCHANGED, " ".join(said))
 
 
-def _file_parts(sheet: Item, source: Import, following: Following) -> list[str]:
+def _file_parts(sheet: Item, following: Following) -> list[str]:
     """Returns the status of each. What this sheet no longer says of its cycles stops waiting."""
     parts = (_item_of(sheet, part) for row in following.parts.values() for part in row)
     items = {item.key: item for item in parts}
     standing = Item.objects.filter(kind__in=PARTS_OF_A_SHEET, is_superseded=False)
     earlier = {item.key: item for item in standing if _scope_of(item) in following.scopes}
     gone = [item.pk for key, item in earlier.items() if key not in items and item.kind != Kind.DISH]
-    _in_turns(source, gone, lambda pk, _: _supersede(pk))
+    _in_turns(sheet, gone, lambda pk, _: _supersede(pk))
 
     same = {key for key, old in earlier.items() if key in items and _says_the_same(old, items[key])}
     new = [item for key, item in items.items() if key not in same]
     rows = [item for item in new if item.kind == Kind.ROW][:MOST_NEW_ROWS]
-    statuses = _in_turns(source, [item for item in new if item.kind != Kind.ROW] + rows, _file_part)
+    statuses = _in_turns(sheet, [item for item in new if item.kind != Kind.ROW] + rows, _file_part)
     return statuses + [Status.WAITING for key in same if earlier[key].status == Status.WAITING]
 
 
@@ -165,13 +168,16 @@ def _supersede(pk: int) -> None:
     Item.objects.filter(pk=pk).update(is_superseded=True)
 
 
-def _in_turns(source: Import, many: Sequence[Each], write: Callable[[Each, Journal], Done]) -> list[Done]:
+def _in_turns(sheet: Item, many: Sequence[Each], write: Callable[[Each, Journal], Done]) -> list[Done]:
     """In short transactions, with a pause between them in which others can save."""
+    assert sheet.source
     done: list[Done] = []
     while len(done) < len(many):
         if done:
             time.sleep(PAUSE_SECONDS)
-        with sequel(source) as journal:
+        with sequel(sheet.source) as journal:
+            if not is_still_new(sheet):
+                raise HasNoUse(DISCARDED)
             until = time.monotonic() + TURN_SECONDS
             while len(done) < len(many) and time.monotonic() < until:
                 done.append(write(many[len(done)], journal))

@@ -18,8 +18,8 @@ from apps.inbox.filing.matching import disagrees
 from apps.inbox.models import Kind
 from apps.inbox.reading.statements import Dish, Disputed, SheetRow, Who
 from apps.inbox.sheets import dishes
+from apps.patients.identity import contradicts, has_her_name_and_birth_date, same_id
 from apps.patients.models import Patient
-from apps.tvus.identity import contradicts, has_her_name_and_birth_date, same_id
 from ivf.errors import Refused
 from ivf.record.catalogue import OUTCOME_FIELDS, TRANSFER_FIELDS
 from ivf.record.checks import Problem, Severity

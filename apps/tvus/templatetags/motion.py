@@ -15,9 +15,11 @@ register.filter(summary)
 @register.filter
 def figure(value: float | None) -> str:
     """Three significant digits, since the features differ in size by four orders."""
-    return (
-        "—" if value is None else "0" if abs(value) < 5e-7 else f"{value:.6f}" if abs(value) < 1e-3 else f"{value:#.3g}"
-    )
+    if value is None:
+        return "—"
+    if abs(value) < 5e-7:
+        return "0"
+    return f"{value:.6f}" if abs(value) < 1e-3 else f"{value:#.3g}"
 
 
 @register.filter

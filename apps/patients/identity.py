@@ -1,21 +1,18 @@
-"""Whether the woman that a file names is the patient whose record it was given to."""
+"""Whether the woman that a file, a message or a form names is a given patient."""
 
 import re
 from datetime import date
 
 from apps.patients.models import Patient, folded
-from ivf.motion.header import Named
 from ivf.record.values import id_key
 
-NO_ID = "(none)"
 
-
-def is_in_doubt(named: Named, patient: Patient) -> bool:
+def is_in_doubt(clinic_id: str, name: str, born: date | None, patient: Patient) -> bool:
     """Under her own ID a name is not questioned, since scanners shorten it and spell it in other letters."""
-    if named.patient_id:
-        return not same_id(named.patient_id, patient.clinic_id) or _born_alike(named.born, patient) is False
-    checks = (_named_alike(named.name, patient), _born_alike(named.born, patient))
-    return bool(named.name or named.born) and (False in checks or True not in checks)
+    if clinic_id:
+        return not same_id(clinic_id, patient.clinic_id) or _born_alike(born, patient) is False
+    checks = (_named_alike(name, patient), _born_alike(born, patient))
+    return bool(name or born) and (False in checks or True not in checks)
 
 
 def contradicts(name: str, born: date | None, patient: Patient) -> bool:
