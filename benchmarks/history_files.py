@@ -4,9 +4,17 @@ import io
 import subprocess
 import time
 import zipfile
+from functools import partial
+from itertools import cycle, islice
+from statistics import median
 
 from django.conf import settings
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.test import Client
+from django.urls import reverse
 
+from apps.clinic.models import User
+from apps.imports.files.limits import MOST_ROWS
 from apps.imports.models import Import
 from apps.imports.saving.undoing import undo_import
 from benchmarks.measuring import command, new_clinic, scratch_file, seconds, show
@@ -31,6 +39,22 @@ def imports(clinic):
     show("import_history, the same file again", command(clinic, "import_history", settings.DATA / "history"))
     show("export_history, CSV", command(clinic, "export_history"))
     show("export_history, XLSX", command(clinic, "export_history", "--xlsx", settings.DATA / "export.xlsx"))
+
+
+def page_of_columns():
+    """In this process, for the largest sheet and for the widest."""
+    browser = Client(headers={"host": "localhost"})
+    browser.force_login(User.objects.create_user("columns", is_administrator=True))
+    header, *rows = simulated_file(ROWS // 10).replace(b"age", b"Alter", 1).splitlines(keepends=True)
+    files = {
+        f"{MOST_ROWS:,} rows": header + b"".join(islice(cycle(rows), MOST_ROWS)),
+        "1,000 columns": b"Alter" + b",x%d" * 999 % tuple(range(999)) + (b"\n33" + b",12" * 999) * 500,
+    }
+    for name, content in files.items():
+        address = browser.post(reverse("history"), {"file": SimpleUploadedFile("sheet.csv", content)}).url
+        assert b"Alter" in browser.get(address).content
+        times = [seconds(partial(browser.get, address)) for _ in range(11)]
+        show(f"the page of columns, median, for {name}", f"{1000 * median(times):.0f} ms")
 
 
 def refusals(clinic):
@@ -67,9 +91,9 @@ def main():
     clinic = new_clinic()
     imports(clinic)
     refusals(clinic)
-    show(
-        f"undoing the import of {ROWS:,} rows", f"{seconds(lambda: undo_import(Import.objects.first(), by=None)):.1f} s"
-    )
+    undoing = seconds(lambda: undo_import(Import.objects.first(), by=None))
+    show(f"undoing the import of {ROWS:,} rows", f"{undoing:.1f} s")
+    page_of_columns()
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ ROWS_IN_A_STATEMENT = 100  # SQLite sets up a table's checks and its sequence an
 SEQUENCE = "pg_get_serial_sequence(%s, 'id')::regclass"
 
 Values = Mapping[str, Any]
-Keys = Collection[int] | Collection[str] | RawSQL  # as `among` gives them
+Among = Collection[int] | Collection[str] | RawSQL
 
 
 def insert(model: type[Model], rows: Sequence[Values], **defaults: Any) -> list[int]:
@@ -90,7 +90,7 @@ def delete(model: type[Model], first: int, last: int) -> None:
         cursor.execute(f"DELETE FROM {_table(model)} WHERE {_name(model._meta.pk)} BETWEEN %s AND %s", [first, last])
 
 
-def among(wanted: Collection[int] | Collection[str]) -> Keys:
+def among(wanted: Collection[int] | Collection[str]) -> Among:
     """For `__in`. Django takes longer to prepare a thousand parameters than the database takes to find their rows."""
     if not isinstance(wanted, list | Set) or len(wanted) <= MANY_KEYS:
         return wanted

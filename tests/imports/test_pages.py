@@ -173,7 +173,8 @@ def test_a_wide_sheets_columns_are_shown_in_parts_and_the_others_keep_their_answ
 
 
 def test_an_encoding_in_doubt_is_asked_about_and_the_answer_is_kept_for_next_month(browser):
-    file = "patient_id,age\nMuńoz,33\n".encode("cp1250")
+    plain = "".join(f"P{number},33\n" for number in range(600))  # which are all that the page would otherwise see
+    file = f"patient_id,age\n{plain}Muńoz,33\n".encode("cp1250")
     page = browser.answer(browser.upload(file))
     [(place, question)] = page.context["page"].questions
     assert (place, "Muñoz" in question, "Muńoz" in question, "--" in question) == ("encoding", True, True, False)
@@ -181,7 +182,7 @@ def test_an_encoding_in_doubt_is_asked_about_and_the_answer_is_kept_for_next_mon
     assert ("Muñoz" in page.text, "Muńoz" in page.text) == (False, True)
     assert "Windows-1250" in browser.answer(page).text
     browser.press("import")
-    assert browser.answer(browser.upload(file)).context["report"]["unchanged"] == 1
+    assert browser.answer(browser.upload(file)).context["report"]["unchanged"] == 601
 
 
 def test_a_column_can_be_read_as_a_second_field_and_then_not(browser):

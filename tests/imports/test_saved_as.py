@@ -93,8 +93,8 @@ def test_east_asian_dates_and_full_width_signs_are_read(typed):
 
 def test_spaces_that_do_not_break_and_accents_that_are_stored_apart_make_no_difference():
     header = "age,total_dose_iu,protocol\n"
-    typed = f"{header}33,2\u00a0250,modifie\u0301\n33,1\u202f875,\uff4c\uff4f\uff4e\uff47\n"
-    assert rows(typed.encode()) == rows(f"{header}33,2250,modifié\n33,1875,long\n".encode())
+    typed = f"{header}33,2\u00a0250,tre\u0300s\u00a0long\n33,1\u202f875,\uff4c\uff4f\uff4e\uff47\n"
+    assert rows(typed.encode()) == rows(f"{header}33,2250,très long\n33,1875,long\n".encode())
 
 
 def xlsx_from_1904(cells):

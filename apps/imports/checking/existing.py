@@ -89,7 +89,7 @@ def _patients(rows: Sequence[Row], cycle_ids: list[str]) -> dict[str, KnownPatie
     return {id_: KnownPatient(pk, twins_unsafe) for id_, pk, twins_unsafe in found}
 
 
-def _last_imports(cycles: bulk.Keys) -> dict[int, LastImport]:
+def _last_imports(cycles: bulk.Among) -> dict[int, LastImport]:
     """Django would take three times as long to parse the cells."""
     found = ImportedRow.objects.filter(cycle__in=cycles).values_list(
         "cycle", "pk", Cast("cells", TextField()), "typed_grades"
@@ -97,7 +97,7 @@ def _last_imports(cycles: bulk.Keys) -> dict[int, LastImport]:
     return {cycle: LastImport(pk, msgspec.json.decode(cells), typed) for cycle, pk, cells, typed in found}
 
 
-def _transfers(cycles: bulk.Keys, with_a_warming: Collection[int]) -> dict[int, KnownTransfer]:
+def _transfers(cycles: bulk.Among, with_a_warming: Collection[int]) -> dict[int, KnownTransfer]:
     placed = Placement.objects.filter(transfer__cycle__in=cycles).exclude(embryo__source=Source.FILE)
     in_the_app = {*placed.values_list("transfer__cycle", flat=True), *with_a_warming}
     outcomes = Outcome.objects.filter(transfer__cycle__in=cycles, transfer__entered_in_error="")
@@ -107,7 +107,7 @@ def _transfers(cycles: bulk.Keys, with_a_warming: Collection[int]) -> dict[int, 
     }
 
 
-def _uses(cycles: bulk.Keys) -> list[Use]:
+def _uses(cycles: bulk.Among) -> list[Use]:
     """Of these cycles' embryos, by anyone."""
     named = Transfer.objects.valid().filter(date__isnull=False, cycle__source_cycle__in=cycles)
     placed = Placement.objects.filter(transfer__date__isnull=False, embryo__cycle__in=cycles)
@@ -120,7 +120,7 @@ def _uses(cycles: bulk.Keys) -> list[Use]:
     return [Use(origin, user, on, source == Source.FILE) for origin, user, on, source in found if on]
 
 
-def _warmings(cycles: bulk.Keys) -> list[KnownWarming]:
+def _warmings(cycles: bulk.Among) -> list[KnownWarming]:
     """In these cycles, or of what they froze."""
     embryos = Warming.objects.valid().filter(Q(cycle__in=cycles) | Q(embryo__cycle__in=cycles))
     eggs = EggWarming.objects.valid().filter(Q(cycle__in=cycles) | Q(lot__in=cycles))

@@ -1,7 +1,8 @@
 """As much of a table as the page of its columns shows. It is kept with an upload, so that the page reads no file."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import filterfalse, islice
 from typing import Any
 
 from apps.imports.files.sheets import SheetRow
@@ -39,7 +40,15 @@ def _tallies(table: Table) -> dict[str, dict[str, int]]:
         kept = len(tally) if is_kept_whole else DISTINCT
         spare -= max(0, kept - DISTINCT)
         tallies[header] = {cell[:LONGEST_CELL]: times for cell, times in islice(tally.items(), kept)}
+        if table.layout.encoding and (accented := _most_telling(table, table.columns[header])):
+            tallies[header].setdefault(accented[:LONGEST_CELL], 1)
     return tallies
+
+
+def _most_telling(table: Table, cells: Sequence[str]) -> str:
+    """Of the encoding, so that the page can show it and ask about it however rare the accents are."""
+    rival = table.rival_reading(cells)
+    return rival.cell if rival else next(filterfalse(str.isascii, cells), "")
 
 
 def table_of(excerpt: dict[str, Any]) -> Table:

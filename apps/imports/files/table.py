@@ -3,9 +3,9 @@
 import io
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import filterfalse, islice
 from typing import IO, NamedTuple
 
 from apps.imports.files import limits
@@ -33,6 +33,12 @@ class Layout(NamedTuple):
     encoding: str = ""  # blank for Unicode and for a workbook
 
 
+class Rival(NamedTuple):
+    cell: str
+    encoding: str
+    reading: str  # of the cell, in that encoding
+
+
 @dataclass(kw_only=True)
 class Table(Body):
     layout: Layout
@@ -51,6 +57,14 @@ class Table(Body):
         if header not in self.tallies:
             self.tallies[header] = dict(Counter(self.columns[header]).most_common(TALLIED))
         return self.tallies[header]
+
+    def rival_reading(self, cells: Collection[str]) -> Rival | None:
+        """The first of these cells that would be different in another likely encoding."""
+        for other in self.other_encodings:
+            for cell in filterfalse(str.isascii, cells):
+                if (reading := cell.encode(self.layout.encoding, "replace").decode(other, "replace")) != cell:
+                    return Rival(cell, other, reading)
+        return None
 
 
 class Candidate(NamedTuple):

@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, filterfalse
+from itertools import chain
 from typing import Any
 
 from apps.imports.files.encodings import label_of
@@ -38,7 +38,7 @@ ESSENTIAL |= {name for name, field in FIELDS.items() if field.default}
 UNKNOWN = ("unknown", "?")
 # East Asian keyboards type digits, signs and Latin letters at full width, and French ones keep a number from breaking.
 USUAL = {wide: chr(wide - 0xFEE0) for wide in range(0xFF01, 0xFF5F)} | {0x2266: "≤", 0x2267: "≥"}
-USUAL |= dict.fromkeys((0xA0, 0x2009, 0x202F, 0x3000), " ")
+SPACES = dict.fromkeys((0xA0, 0x2009, 0x202F, 0x3000), " ")
 SETTLED_BY = {AmbiguousDate: "date_order", AmbiguousNumber: "decimal_mark"}
 
 
@@ -115,24 +115,22 @@ def read_column(
             read.meanings[cell] = Problem(field.name, str(refusal), severity)
             if isinstance(refusal, Ambiguous) and not read.doubt:
                 read.doubt = Ambiguous(f"Column {header}: {refusal.doubt}", refusal.way_out, SETTLED_BY[type(refusal)])
-    # In a column of any other kind, a garbled cell cannot be read, and is reported.
-    if isinstance(kind, Text) and (sheet.is_followed or field.name not in sheet.inbox_only):
-        read.doubt = _doubt_about_letters(header, texts if header in sheet.cells else (), sheet.table)
+    is_kept = sheet.is_followed or field.name not in sheet.inbox_only
+    if isinstance(kind, Text) and is_kept and header in sheet.cells:  # any other kind reports a garbled cell
+        read.doubt = _doubt_about_letters(header, texts, sheet.table)
     return read
 
 
 def _doubt_about_letters(header: str, cells: Collection[str], table: Table) -> Ambiguous | None:
+    if not (rival := table.rival_reading(cells)):
+        return None
     encoding = table.layout.encoding
-    for other in table.other_encodings:
-        for cell in filterfalse(str.isascii, cells):
-            if (rival := cell.encode(encoding, "replace").decode(other, "replace")) != cell:
-                return Ambiguous(
-                    f"Column {header}: the file is not Unicode, and its few accents do not settle its encoding. It has "
-                    f"{quote(cell)} in {label_of(encoding)}, or {quote(rival)} in {label_of(other)}.",
-                    f"Give the encoding, as with --encoding {encoding} or {other}, or save the sheet as CSV (UTF-8).",
-                    "encoding",
-                )
-    return None
+    return Ambiguous(
+        f"Column {header}: the file is not Unicode, and its few accents do not settle its encoding. It has "
+        f"{quote(rival.cell)} in {label_of(encoding)}, or {quote(rival.reading)} in {label_of(rival.encoding)}.",
+        f"Give the encoding, as with --encoding {encoding} or {rival.encoding}, or save the sheet as CSV (UTF-8).",
+        "encoding",
+    )
 
 
 def seeming_unit(field: Field, texts: Collection[str], notation: Notation) -> str:
@@ -185,7 +183,8 @@ def decoded(cells: Sequence[str], column: Column, field: Field) -> dict[str, str
 
 def _in_usual_letters(text: str, field: Field) -> str:
     """A clinic's own word in another script keeps its own punctuation."""
-    usual = (composed := unicodedata.normalize("NFC", text)).translate(USUAL)
+    composed = unicodedata.normalize("NFC", text).translate(SPACES)
+    usual = composed.translate(USUAL)
     return composed if isinstance(field.kind, Category) and not usual.isascii() else usual
 
 
