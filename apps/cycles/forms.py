@@ -66,8 +66,9 @@ class SectionForm(CatalogueForm):
         if section is WORK_UP and cycle.patient.date_of_birth and (cycle.start_date or not cycle.pk):
             del self.fields["age"]
         if section is ENDING and (cycle.may_transfer or cycle.no_transfer):
+            self.fields["cancelled"].label = "Cancelled, before the retrieval or warming"
             self.fields["no_transfer"] = forms.ChoiceField(
-                label="Or, after the retrieval or thaw", choices=[("", "—"), *Cycle.NoTransfer.choices], required=False
+                label="Or ended after it", choices=[("", "—"), *Cycle.NoTransfer.choices], required=False
             )
 
         own = keyed(cycle.own)
@@ -102,6 +103,11 @@ class SectionForm(CatalogueForm):
         yield from super().unusual()
         yield from _about_the_date(self.cleaned_data.get("results_date"), self.cycle.patient)
         yield from self._older_donors()
+        if self.cleaned_data.get("cancelled") and not self.cycle.cancelled and self.cycle.oocytes:
+            yield (
+                f"She has had a retrieval, with {self.cycle.oocytes} oocytes. A cancellation bears on her next dose. "
+                "If all were frozen, or no embryo is left, say that instead."
+            )
         if not self.cycle.pk:
             hers = Cycle.objects.valid().filter(patient=self.cycle.patient, start_date=self.cleaned_data["start_date"])
             if twin := hers.first():

@@ -22,6 +22,7 @@ from ivf.stimulation.outlook import TOO_OLD
 from ivf.stimulation.readiness import may_be_a_cyst, readiness
 from ivf.stimulation.response import Departure, unexpected_response
 from ivf.stimulation.timetable import timetable
+from ivf.transfer.safety import Hold, review
 
 FIRST_SCAN_DAY = 6  # of stimulation, where none has been booked
 CLEAVAGE_DAY = 3
@@ -306,7 +307,9 @@ def _transfer(cycle: OpenCycle, today: date) -> Iterator[Task]:
         yield Task(Heading.WAITING, f"In culture, last graded on day {choice.day}" if choice.day else "In culture")
     elif choice.eligible:
         embryos = f"{choice.eligible} embryo{'' if choice.eligible == 1 else 's'}"
-        if is_frozen:
+        if hold := review(treatment, treatment.alerts).hold:
+            note = "Freezing all is advised" if hold is Hold.FREEZE_ALL else "A transfer now is not advised"
+        elif is_frozen:
             note = f"Frozen transfer: {embryos} to choose from"
         else:
             or_later = ", or culture on" if choice.day < BLASTOCYST_DAY else ""

@@ -61,7 +61,7 @@ def headline_of(
             return replace(now, why=wording.after_the_scan(follicles, _as_it_last_was(holdings.cycle, now)))
         return before
     chance = children.one if children and children.one > NONE_AT_ALL else None
-    now = Headline(state, chance, wording.source(holdings.treatment.cycle_type, standing.stock, state))
+    now = Headline(state, chance, wording.source(holdings.treatment, standing.stock, state))
     failures, was = len(failed(holdings.transfers)), _as_it_last_was(holdings.cycle, now)
     return replace(now, why=wording.why(state, so_far.lines, standing.stock, failures, was, holdings.treatment))
 

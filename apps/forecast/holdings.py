@@ -68,7 +68,19 @@ class Holdings:
         """Hers with this cycle's embryos, fresh or frozen, the earliest first."""
         used = {self.cycle.pk, *(each.placement.transfer.cycle_id for each in self.dish if each.is_transferred)}
         used |= {each.cycle_pk for each in self.cycles if self._retrieval_of(each) == self.cycle.pk}
-        return [each for each in self.cycles if each.cycle_pk in used and each.transfer.embryos_transferred]
+        made = [each for each in self.cycles if each.cycle_pk in used and each.transfer.embryos_transferred]
+        return [self._with_its_surplus(each) for each in made]
+
+    def _with_its_surplus(self, transfer: Treatment) -> Treatment:
+        """Until the frozen are counted, two or more that are fit to freeze are a surplus, as they were in the plan."""
+        if transfer.cycle_type == "frozen" or transfer.laboratory.embryos_frozen is not None:
+            return transfer
+        placed = [each for each in self.embryos if each.is_transferred]
+        dishes = {each.cycle_id for each in placed if each.placement.transfer.cycle_id == transfer.cycle_pk}
+        left = (each for each in self.embryos if each.cycle_id in dishes and not each.is_transferred)
+        kept = self._usable(each for each in left if each.storage != Embryo.Storage.DISCARDED)
+        spare = sum(is_freezable(each.grade) for each in kept)
+        return transfer.with_values({"embryos_frozen": spare}) if spare > 1 else transfer
 
     @property
     def counts(self) -> Counts:

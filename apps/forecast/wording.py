@@ -93,9 +93,12 @@ def mean(expected: Range) -> str:
     return f"{expected.mean:.1f}" if expected.mean < 2.95 else f"{expected.mean:.0f}"
 
 
-def source(cycle_type: str, stock: Stock | None, state: State) -> str:
+def source(cycle: Treatment, stock: Stock | None, state: State) -> str:
+    cycle_type = cycle.cycle_type
     if state is State.PREGNANT:
         return "this pregnancy, or from the embryos that are left" if stock and stock.frozen else "this pregnancy"
+    if cycle.has_donor_eggs and stock and stock.transfer and not (stock.frozen or stock.fresh or stock.lots):
+        return "this transfer"
     if cycle_type == "frozen":
         return "this transfer and any embryos that are left" if stock and stock.transfer else "all the stored embryos"
     if cycle_type in ("egg_freezing", "frozen_eggs") and stock and stock.lots:
@@ -114,7 +117,7 @@ def was(on: date, then: Headline, source_now: str) -> str:
     )
     if is_alike:
         return f"On {said(on)} it was {figure(then)} in 100."
-    return f"The figure on {said(on)} was {figure(then)} in 100 who {then.outcome} from {then.source}."
+    return f"On {said(on)} the figure was for {then.source}: {figure(then)} in 100 {then.outcome}."
 
 
 def why(state: State, lines: Sequence[Line], stock: Stock | None, failures: int, before: str, cycle: Treatment) -> str:

@@ -245,3 +245,11 @@ def test_a_heartbeat_does_not_change_the_chance_that_held_at_an_earlier_count(se
     after = answer(see("forecast", cycle))
     assert after.lines == before.lines
     assert after.headline.chance > 0.8 > after.lines[-1].chance_after
+
+
+def test_recording_the_advised_transfer_leaves_her_chance_where_it_was(see):
+    cycle = make_cycle(oocytes=10, fertilised=4, retrieval_date=days_ago(5))
+    best, *_ = make_embryos(cycle, "4AA 4AB 4BB 3BB")
+    before = answer(see("forecast", cycle)).headline.chance
+    transfer(cycle, best, 0)
+    assert answer(see("forecast", cycle)).headline.chance == pytest.approx(before, abs=0.01)
