@@ -14,6 +14,7 @@ from apps.embryos.models import EggWarming, Outcome, Placement, Warming
 from apps.patients.models import Link
 from ivf.record.catalogue import OUTCOME_FIELDS, WITH_DISH, WITH_RETRIEVAL, Row
 from ivf.record.dish import Fate
+from ivf.record.grades import on_day
 from ivf.record.sections import Course
 from ivf.record.treatment import from_row
 from ivfclinic.plumbing import statements
@@ -140,7 +141,7 @@ def _add_transfers(rows: dict[int, Row], embryos: list[Traced], patients: Patien
 def _describe_embryos(row: Row, embryos: list[Traced]) -> None:
     row["embryos_transferred"] = len(embryos)
     day, latest = row.get("transfer_day"), [embryo.grade for embryo in embryos]
-    grades = tuple(grade._replace(day=None) if day and grade.day == day else grade for grade in latest)
+    grades = tuple(on_day(grade, None) if day and grade.day == day else grade for grade in latest)
     if any(grade.stage or grade.day for grade in grades):
         row["embryo_grades"] = grades
     if any(embryo.pgt for embryo in embryos):

@@ -37,20 +37,23 @@ class Additive(NamedTuple):
 
 
 class Basis(NamedTuple):
-    """A feature's knots, and how much of each row falls to each of them: knots × rows, and 0 where it is missing."""
+    """A feature's knots, and how much of each of its distinct values falls to each of them."""
 
     knots: Array
-    shares: Array
+    shares: Array  # knots × values. A missing value has no share
+    counts: Array  # of the rows with each value
+    which: Array  # for each row, its value's position
 
     @classmethod
     def of(cls, column: Array, *, is_categorical: bool) -> "Basis":
-        rows = np.flatnonzero(~np.isnan(column))
-        knots = _knots(column[rows], is_categorical)
-        place = np.interp(column[rows], knots, np.arange(len(knots)))
-        below = place.astype(int)
-        shares = np.zeros((len(knots) + 1, len(column)))
-        shares[below, rows], shares[below + 1, rows] = below + 1 - place, place - below
-        return cls(knots, shares[:-1])
+        values, counts = np.unique(column, return_counts=True)
+        known = ~np.isnan(values)
+        if known.sum() <= len(KNOTS) or is_categorical:
+            knots = values[known] if known.any() else np.zeros(1)
+        else:
+            knots = np.unique(np.quantile(values[known].repeat(counts[known]), KNOTS))
+        shares = np.array([np.where(known, np.interp(values, knots, unit), 0) for unit in np.eye(len(knots))])
+        return cls(knots, shares, counts, np.searchsorted(values, column))
 
 
 class Group(NamedTuple):
@@ -82,21 +85,25 @@ def fit_splines(
     chances = expit(offset + np.full(len(outcome), intercept))
     sizes = _prior_sizes(groups, outcome, chances) if groups and np.ptp(outcome) else np.zeros(len(groups))
     if kept := [(group, size) for group, size in zip(groups, sizes, strict=True) if size]:
-        fitted = _most_probable(np.vstack([ones, *(group.terms * size for group, size in kept)]).T, outcome, offset)
+        design = np.vstack([ones, *(group.terms * size for group, size in kept)]).T
+        fitted = _most_probable(design, outcome, offset, first=intercept / intercept_sd)
         ends = np.cumsum([len(group.terms) for group, _ in kept])
         for (group, size), coefficients in zip(kept, np.split(fitted[1:], ends[:-1]), strict=True):
             values[group.feature] += group.at_knots @ coefficients * size
         intercept = intercept_sd * fitted[0]
     for at, direction in directions.items():
         if values[at].any():
-            weights = bases[at].shares.sum(axis=1) + 1e-9
+            weights = bases[at].shares @ bases[at].counts + 1e-9
             values[at] = isotonic_regression(values[at], weights=weights, increasing=direction > 0).x.round(6)
     curves = [Curve(basis.knots.tolist(), at_knots.tolist()) for basis, at_knots in zip(bases, values, strict=True)]
     return Additive(float(intercept), curves)
 
 
-def _most_probable(design: Array, outcome: Array, offset: Array | float) -> Array:
-    """Logistic regression with a standard normal prior on each coefficient. scikit-learn's takes no offset."""
+def _most_probable(design: Array, outcome: Array, offset: Array | float, first: float = 0) -> Array:
+    """Logistic regression with a standard normal prior on each coefficient. scikit-learn's takes no offset.
+
+    The search starts with the `first` coefficient there, and the others at 0.
+    """
     from scipy.optimize import minimize
 
     def cost(coefficients: Array) -> tuple[float, Array]:
@@ -109,23 +116,18 @@ def _most_probable(design: Array, outcome: Array, offset: Array | float) -> Arra
         weighted = design.T * np.sqrt(chances * (1 - chances))
         return weighted @ weighted.T + np.eye(len(coefficients))
 
-    start, steps = np.zeros(design.shape[1]), {"initial_trust_radius": 100}  # the first step may go all the way
+    start = np.r_[first, np.zeros(design.shape[1] - 1)]
+    steps = {"initial_trust_radius": 100}  # the first step may go all the way
     return minimize(cost, start, jac=True, hess=curvature, method="trust-exact", tol=0.01, options=steps).x
-
-
-def _knots(known: Array, is_categorical: bool) -> Array:
-    if len(distinct := np.unique(known)) <= len(KNOTS) or is_categorical:
-        return distinct if len(distinct) else np.zeros(1)
-    return np.unique(np.quantile(known, KNOTS))
 
 
 def _groups(feature: int, basis: Basis, is_categorical: bool) -> Iterator[Group]:
     """A number has a slope and, apart from it, bends. Each group is centred, and has a variance of 1 in all."""
-    knots, shares = basis
+    knots, shares, counts, which = basis
     if len(knots) < 2:
         return
     # For values at the knots a and b, the mean over the known rows of their product is a @ moments @ b.
-    moments = shares @ shares.T
+    moments = (shares * counts) @ shares.T
     moments /= moments.sum()
     if is_categorical:
         shapes = [np.eye(len(knots))]
@@ -137,7 +139,7 @@ def _groups(feature: int, basis: Basis, is_categorical: bool) -> Iterator[Group]
         centred = shape - moments.sum(axis=0) @ shape
         if (variance := np.trace(centred.T @ moments @ centred)) > 1e-18:
             at_knots = centred / np.sqrt(variance)
-            yield Group(feature, at_knots, at_knots.T @ shares)
+            yield Group(feature, at_knots, (at_knots.T @ shares).take(which, axis=1))
 
 
 def _prior_sizes(groups: Sequence[Group], outcome: Array, chances: Array) -> Array:

@@ -12,10 +12,10 @@ from ivf.papers import ROWS_FOR_THE_OTHERS, ROWS_FOR_TREES
 from ivf.papers.comparisons import NEIGHBOURHOODS, MonotoneXGBoost, NaiveBayes, RandomForest, Sera, least_bin
 from ivf.papers.ranking import Rule, weight_by_chance
 from ivf.record.values import plain
-from ivf.validation.chance_scores import endpoint_scores
 from ivf.validation.chances import ChanceTrial
 from ivf.validation.folds import HeldOut
 from ivf.validation.interface import Sample
+from ivf.validation.metrics import accuracy, auc
 from ivf.validation.trial import Contestant
 
 COMPARISONS = (
@@ -55,9 +55,12 @@ def _rules(features: Features, sample: Sample) -> Iterator[ReadableRule]:
 
 
 def _sera_against_k(held: HeldOut) -> list[Neighbourhood]:
-    sample, predicted, folds = held
-    scores = {k: endpoint_scores("", sample.observed["success"], predicted[str(k)], folds) for k in NEIGHBOURHOODS}
-    return [Neighbourhood(k, each.auc, each.accuracy) for k, each in scores.items()]
+    (sample, predicted, folds), found = held, []
+    for k in NEIGHBOURHOODS:
+        observed, chances = sample.observed["success"], predicted[str(k)]
+        area = auc(observed, chances, folds)
+        found.append(Neighbourhood(k, area[0] if area else None, accuracy(observed, chances)))
+    return found
 
 
 def _range_names(feature: Feature, rule: Rule) -> list[str]:

@@ -16,6 +16,7 @@ from ivf.fitting.trees import boosted
 from ivf.papers.ranking import Rule, ranking_scores
 from ivf.validation.interface import Array, CannotFit, Table, expit
 
+TREES_IN_THE_FOREST = 50
 NEIGHBOURHOODS = (10, 25, 50, 100, 200, 400)
 
 # From a matrix of features to each row's chance of `success`.
@@ -72,9 +73,9 @@ class RandomForest(Comparison):
     def learn(features: Features, matrix: Array, outcome: Array) -> Chances:
         from sklearn.ensemble import RandomForestClassifier
 
-        each = min(len(outcome) // 2, 5000)
+        each = len(outcome) // 2
         forest = RandomForestClassifier(
-            min_samples_leaf=max(10, each // 100), max_depth=10, max_samples=each, random_state=0
+            TREES_IN_THE_FOREST, min_samples_leaf=max(10, each // 100), max_depth=10, max_samples=each, random_state=0
         ).fit(features.one_hot(matrix), outcome)
         return lambda rows: forest.predict_proba(features.one_hot(rows))[:, 1]
 

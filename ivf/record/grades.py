@@ -209,3 +209,8 @@ def _cleavage(match: re.Match[str], typed: str, best_number: int) -> Grade:
         fragmentation_pct=fragmentation,
         evenness=(match["evenness"] or "").lower(),
     )
+
+
+@lru_cache(maxsize=4096)  # a history has few distinct grades
+def on_day(grade: Grade, day: int | None) -> Grade:
+    return grade._replace(day=day)

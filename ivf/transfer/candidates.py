@@ -1,10 +1,9 @@
 """The embryos that a cycle has transferred, or can choose from."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
-from ivf.record.grades import Grade
+from ivf.record.grades import Grade, on_day
 from ivf.record.treatment import Treatment
 
 
@@ -47,14 +46,9 @@ def embryos_of(treatment: Treatment) -> list[Candidate]:
     results = (treatment.transfer.pgt or "untested").split("+")
     day, egg_ages = treatment.transfer.transfer_day, (treatment.work_up.egg_age, treatment.work_up.doubted_egg_age)
     return [
-        Candidate(grade if grade.day else _on_day(grade, day), results[position % len(results)], *egg_ages)
+        Candidate(grade if grade.day else on_day(grade, day), results[position % len(results)], *egg_ages)
         for position, grade in enumerate(grades)
     ]
-
-
-@lru_cache(maxsize=4096)  # a history has few distinct grades
-def _on_day(grade: Grade, day: int | None) -> Grade:
-    return grade._replace(day=day)
 
 
 def egg_age_of(treatment: Treatment, embryo: Candidate) -> float:

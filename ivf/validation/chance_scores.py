@@ -7,7 +7,16 @@ import numpy as np
 
 from ivf.validation.groups import subgroups
 from ivf.validation.interface import Array, Table
-from ivf.validation.metrics import LEAST_IN_A_GROUP, auc, calibration, equal_groups, log_losses, mean_interval, wilson
+from ivf.validation.metrics import (
+    LEAST_IN_A_GROUP,
+    accuracy,
+    auc,
+    calibration,
+    equal_groups,
+    log_losses,
+    mean_interval,
+    wilson,
+)
 from ivf.validation.report import Entry, Report
 
 ROC_POINTS = 40
@@ -85,7 +94,7 @@ def endpoint_scores(label: str, observed: Array, predicted: Array | None, folds:
         bias_interval=mean_interval(predicted - observed),
         auc=area,
         auc_interval=area_interval,
-        accuracy=float(np.mean((predicted > 0.5) == observed)),
+        accuracy=accuracy(observed, predicted),
         log_loss=float(losses.mean()),
         log_loss_interval=mean_interval(losses),
         calibration_error=error,

@@ -27,6 +27,10 @@ def log_losses(observed: Array, predicted: Array) -> Array:
     return np.where(np.isnan(observed), 0, -np.log(np.clip(likelihood, 1e-12, None)))
 
 
+def accuracy(observed: Array, predicted: Array) -> float:
+    return float(np.mean((predicted > 0.5) == observed))
+
+
 def calibration_error(observed: Array, predicted: Array, folds: Array | None = None) -> float:
     """The mean gap between predicted and observed, over ten equal groups ordered by prediction."""
     return calibration(observed, predicted, folds).error
