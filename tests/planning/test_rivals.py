@@ -17,6 +17,8 @@ from apps.planning.question import TRANSFER
 from ivf.papers import networks
 from ivf.papers.dunn import dunn
 from ivf.papers.hierarchy import CartHierarchy
+from ivf.transfer import learner
+from ivf.transfer.embryo_uterus import EmbryoUterus
 from ivf.transfer.outcomes import Outlook, three_or_more
 from ivf.transfer.repaired import RepairedHierarchy
 from ivf.transfer.table import chosen_table
@@ -85,6 +87,15 @@ def test_one_method_failing_does_not_fail_the_run(monkeypatch):
     )
     assert "ZeroDivisionError" in report.candidates[-1].failure
     assert report.chosen == "embryo_uterus"
+
+
+@pytest.mark.parametrize(("active", "sampled"), [(None, 500), (RepairedHierarchy.name, None)])
+def test_a_method_that_a_thin_band_must_bar_is_sampled_unless_it_is_the_one_to_beat(monkeypatch, active, sampled):
+    monkeypatch.setattr(learner, "ROWS_IF_BARRED", 500)
+    monkeypatch.setattr(RepairedHierarchy, "fit", EmbryoUterus.fit)
+    sample = transfer_sample(rows_of(transfers(700)))
+    served, barred = replace(TRANSFER.learner, comparisons=()).validate(sample, active, silently).candidates
+    assert (served.sampled_rows, barred.sampled_rows, barred.passed) == (None, sampled, False)
 
 
 def test_the_repaired_hierarchy_serves_if_it_wins(import_file, train, predict, monkeypatch):

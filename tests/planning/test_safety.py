@@ -55,6 +55,9 @@ def test_the_invented_cases_get_advice_that_a_doctor_would_sign(predict, import_
     plans = {plan["cycle_id"]: plan for plan in predict("plan", CASES)}
     assert {name: (plan.get("recommended"), plan["alerts"]) for name, plan in plans.items()} == EXPECTED
     assert (len(plans["ohss"]["options"]), plans["many-eggs"]["hold"]) == (3, "freeze_all")
+    young = plans["young-day-3"]
+    assert (young["reason_code"], young["single_only_codes"]) == ("single_only", ["young_eggs"])
+    assert (young["options"][-1]["objection_code"], plans["ohss"]["reason_code"]) == ("single_only", "held")
     assert "No embryo to transfer" in plans["all-arrested"]["declined"]
     assert plans["thin"]["options"][0]["pregnancy"] < 0.9 * plans["hydrosalpinx"]["options"][0]["pregnancy"]
     best, second = (option["pregnancy"] for option in plans["expansion"]["options"][:2])
