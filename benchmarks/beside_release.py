@@ -66,6 +66,8 @@ def main(checkout, size):
     commands = {"import_history, the same file again": ("import_history", history), "export": ("export_history",)}
     commands |= {f"predict {name}": ("predict", name, history) for name in ("chance", "dose", "transfer", "plan")}
     commands |= {f"train {name}": ("train", name) for name in ("chance", "dose", "transfer")}
+    commands["train dose"] += ("--activate",)
+    commands["predict dose, once trained"] = ("predict", "dose", history)
     for what, arguments in commands.items():
         turns = [[processor_seconds(clinic, *arguments) for clinic in clinics] for _ in range(TURNS)]
         compare(what, *map(min, zip(*turns, strict=True)))

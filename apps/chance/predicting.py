@@ -127,7 +127,7 @@ def _from_published(treatment: Treatment, thresholds: Thresholds) -> Reckoning |
             return Reckoning(NO_MODEL, ["egg_source", "egg_age", *by_her_age], is_frozen=is_frozen)
         estimate = national(Woman.of(treatment))
     except Refused as refusal:
-        return refusal
+        return refusal.with_traceback(None)  # which would keep every row alive
     used = [*estimate.inputs, *(f"diagnoses: {each}" for each in estimate.diagnoses)]
     return Reckoning(
         Served(estimate.source), used, estimate, is_frozen=is_frozen, notes=noted("national_limits", estimate.notes)

@@ -110,7 +110,7 @@ def _checked(case: Case) -> Case | Refused:
     try:
         require_rateable(case)
     except Refused as refusal:
-        return refusal
+        return refusal.with_traceback(None)  # which would keep every row alive
     return case
 
 

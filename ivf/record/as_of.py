@@ -21,6 +21,8 @@ RETRIEVAL_DUE = timedelta(weeks=6)
 SCAN_DUE = timedelta(weeks=13)
 BIRTH_DUE = timedelta(weeks=52)
 START_TO_TRANSFER = timedelta(days=19)  # where only the start is known
+# Embryos may come from frozen eggs, and those from a retrieval, whose own eggs must be traced first.
+STEPS_FROM_RETRIEVAL = {"frozen_eggs": 1, "frozen": 2}
 KNOWN_AT = {
     "regimen": Moment.START,
     **dict.fromkeys(["trigger", "doses", "visits"], Moment.TRIGGER),
@@ -88,13 +90,11 @@ def first_day(treatment: Treatment) -> date:
 def _in_context(recorded: Sequence[Treatment]) -> list[Treatment]:
     treatments = list(recorded)
     by_cycle = {each.cycle_id: at for at, each in enumerate(treatments) if each.cycle_id}
-    # Embryos may come from frozen eggs, and those from a retrieval, whose own eggs must be traced first.
-    steps_from_retrieval = [
-        (each.cycle_type not in WITH_RETRIEVAL) + (each.cycle_type == "frozen") for each in recorded
-    ]
-    for at in sorted(range(len(treatments)), key=steps_from_retrieval.__getitem__):
-        source = by_cycle.get(treatments[at].source_cycle_id or "", at) if steps_from_retrieval[at] else at
-        treatments[at] = _with_eggs_traced(treatments[at], treatments[source])
+    for at in sorted(range(len(recorded)), key=lambda at: STEPS_FROM_RETRIEVAL.get(recorded[at].cycle_type, 0)):
+        treatment = source = treatments[at]
+        if treatment.cycle_type not in WITH_RETRIEVAL and treatment.source_cycle_id in by_cycle:
+            source = treatments[by_cycle[treatment.source_cycle_id]]
+        treatments[at] = _with_eggs_traced(treatment, source)
 
     by_patient = defaultdict(list)
     for at, each in enumerate(treatments):
