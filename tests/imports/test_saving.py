@@ -2,6 +2,8 @@
 
 import signal
 from datetime import timedelta
+from itertools import count
+from types import SimpleNamespace
 
 import pytest
 from django.apps import apps
@@ -14,7 +16,7 @@ from apps.clinic.models import Record
 from apps.cycles.actions import save_cycle
 from apps.cycles.models import Cycle
 from apps.imports.models import HIDDEN, Draft, Import
-from apps.imports.saving import drafts
+from apps.imports.saving import drafts, giving_way
 from apps.imports.saving.undoing import undo_import
 from apps.jobs import upkeep
 from apps.patients.models import Patient
@@ -161,3 +163,18 @@ def test_work_on_a_patient_whom_the_file_leaves_alone_does_not_start_it_again(he
     after_each_step(lambda: save_cycle(c := her.cycles.first(), {"oocytes": c.version}, version=c.version, by=None))
     report = import_file("patient_id,cycle_id,start_date,age\nOLD,OLD-1,2020-02-01,37\nNEW,NEW-1,2021-01-01,33\n")
     assert (report["imported"], report["unchanged"], her.cycles.count()) == (1, 1, 2)
+
+
+@pytest.mark.django_db
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL queues its writers.")
+@pytest.mark.parametrize(("others_write", "rest"), [(False, 0.1), (True, 3)])
+def test_a_long_write_leaves_others_as_long_again_but_only_if_they_are_at_work(monkeypatch, others_write, rest):
+    clock = SimpleNamespace(now=100.0, monotonic=lambda: clock.now)
+    clock.sleep = lambda seconds: setattr(clock, "now", clock.now + seconds)
+    monkeypatch.setattr(giving_way, "time", clock)
+    monkeypatch.setattr(giving_way, "_mark_of_others", count(step=int(others_write)).__next__)
+    way = giving_way.GivingWay()
+    with way.after_others():
+        clock.sleep(3)
+    with way.after_others():
+        assert clock.now == pytest.approx(103 + rest)

@@ -13,7 +13,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.apps import apps
-from django.db import IntegrityError, connection, transaction
+from django.db import IntegrityError, transaction
 from django.db.models import Model, QuerySet
 from django.db.models.functions import Now
 
@@ -24,6 +24,7 @@ from apps.imports.checking.staging import Change, Stage
 from apps.imports.checking.visits import StagedVisits
 from apps.imports.models import HIDDEN, Draft, Import
 from apps.imports.saving import publishing, visits
+from apps.imports.saving.giving_way import PAUSE_SECONDS, GivingWay
 from apps.imports.saving.journal import HiddenJournal, Journal, Runs
 from apps.patients.models import Patient
 from ivf.errors import Refused
@@ -33,7 +34,6 @@ from ivfclinic.plumbing.turns import clinical_write, take_turn
 
 MANY_CYCLES = 2000
 ABANDONED_AFTER = timedelta(minutes=5)
-PAUSE_SECONDS = 0.1  # SQLite keeps no queue of writers: those who wait look again about this often
 
 
 class Overtaken(Exception):
@@ -45,7 +45,7 @@ class Saving:
         self._source = source
         with clinical_write():  # an erasure, which is refused while there is a draft, ends first
             self.draft = Draft.objects.filter(pk=Draft.objects.create(source=source).pk)
-        self._rested_at = 0.0
+        self._way = GivingWay()
         self._steps: list[dict[str, Runs]] = []
         self._journal = Journal()
         self._new_patients: dict[str, int] = {}
@@ -83,27 +83,18 @@ class Saving:
     @contextmanager
     def _step(self) -> Iterator[HiddenJournal]:
         step = HiddenJournal()
-        self._give_way()
-        start = time.monotonic()
-        with transaction.atomic():  # it needs no turn, since nobody else can see these rows
-            yield step
-            self._steps.append(step.inserted)
-            self._note_steps()
-        checkpoint_if_due()
-        end = time.monotonic()
-        self._rested_at = end + min(end - start, PAUSE_SECONDS)
+        with self._way.after_others():
+            with transaction.atomic():  # it needs no turn, since nobody else can see these rows
+                yield step
+                self._steps.append(step.inserted)
+                self._note_steps()
+            checkpoint_if_due()
         self._journal.include(step)
-
-    def _give_way(self) -> None:
-        """Until all who waited for the last step have looked again. Or one of them could wait for several."""
-        if connection.vendor == "sqlite":
-            time.sleep(max(0, self._rested_at - time.monotonic()))
 
     @contextmanager
     def revealed(self) -> Iterator[None]:
         """The last transaction. On PostgreSQL nobody waits while the marks come off: the turn is taken after that."""
-        self._give_way()
-        with transaction.atomic():
+        with self._way.after_others(), transaction.atomic():
             self._note_steps()
             try:
                 for rows in _hidden(self._journal):

@@ -21,7 +21,7 @@ from apps.imports.mapping.names import fields_named
 from apps.imports.mapping.sheet import Sheet, open_sheet
 from apps.imports.mapping.visits import holds_visits, visit_field_named
 from apps.imports.models import Import
-from apps.imports.saving.drafts import PAUSE_SECONDS
+from apps.imports.saving.giving_way import PAUSE_SECONDS
 from apps.imports.saving.journal import Journal
 from apps.imports.saving.sequels import sequel
 from apps.inbox.filing.attempts import attempt, conclude, is_still_new, save, stopping_short
