@@ -18,11 +18,11 @@ SHUFFLES = 20
 
 def compare(method, inputs, observed):
     table, outcome = np.column_stack([inputs[name] for name in NAMES]), observed["ongoing"] == 1
-    start = time.perf_counter()
+    start = time.process_time()
     own = [np.array(NAMES)[used].tolist() for used in features_by_fold(held_out(method, inputs, observed))]
-    middle = time.perf_counter()
+    middle = time.process_time()
     plain = [search(method, table[train], outcome[train])[0] for train, _ in folds(outcome, seed=0)]
-    return middle - start, time.perf_counter() - middle, sum(set(a) == set(b) for a, b in zip(own, plain, strict=True))
+    return middle - start, time.process_time() - middle, sum(set(a) == set(b) for a, b in zip(own, plain, strict=True))
 
 
 def main():
@@ -36,7 +36,7 @@ def main():
     results = {method.label: compare(method, inputs, observed) for method in learner.methods}
     for label, (own, plain, same) in (results | {"All three": np.sum(list(results.values()), axis=0)}).items():
         figures = f"{own:.2f} s against {plain:.1f} s, {plain / own:.0f} times; the same features in {same:.0f} folds"
-        show(f"{label}, one repeat", figures)
+        show(f"{label}, processor time of one repeat", figures)
 
     shuffles = [np.random.default_rng(seed).permutation(observed["ongoing"]) for seed in range(SHUFFLES)]
     for method in learner.methods:

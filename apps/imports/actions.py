@@ -23,7 +23,6 @@ from apps.imports.reading.lines import Line
 from apps.imports.reading.rows import read_lines
 from apps.imports.reading.visits import read_visit_lines
 from apps.imports.saving.drafts import Overtaken, Saving, saving
-from apps.imports.saving.journal import keys_in
 from apps.jobs.actions import Progress, enqueue, silently
 from apps.jobs.models import Job, Queue
 from ivf.errors import Refused
@@ -178,7 +177,7 @@ def _finish(source: Import, sheet: Sheet, draft: Saving) -> None:
         source,
         by=source.by,
         kind=audit.Kind.FILE,
-        touched=keys_in(journal.patients),
+        touched=draft.changed_patients,
         after=source.counts,
     )
     source.at, source.upload, source.excerpt = timezone.now(), "", {}

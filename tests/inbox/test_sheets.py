@@ -4,6 +4,7 @@ from django.urls import reverse
 
 from apps.clinic.files import remove_loose
 from apps.clinic.models import AuditEvent, Policy
+from apps.clinic.revisions import changed_since, latest_revision
 from apps.cycles.actions import save_cycle
 from apps.cycles.models import Cycle, Dose, Visit
 from apps.cycles.visits import save_dose, save_visit
@@ -126,6 +127,14 @@ def test_names_are_filed_together_under_the_rules_of_the_form(take_in, db, djang
     assert Patient.objects.matching("zoe").filter(date_of_birth=date(1990, 3, 14)).count() == 299
     assert Patient.objects.values_list("name", "date_of_birth").get(clinic_id="P0") == ("", None)
     assert AuditEvent.objects.get(action="patient.changed", patient__clinic_id="P7").after["name"] == "Zoë Number7"
+
+
+def test_a_nightly_sheet_makes_today_think_again_only_of_those_it_changed(take_in, db):
+    other = export(patient_id="P2", cycle_id="C2", patient_name="Eva Lind").partition("\n")[2]
+    take_in(export() + other)
+    last_night = latest_revision()
+    take_in(export(oocytes=10) + other)
+    assert changed_since(last_night) == {Patient.objects.get(clinic_id="P1").pk}
 
 
 def undo_the_last():

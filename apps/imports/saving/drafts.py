@@ -118,6 +118,11 @@ class Saving:
         self._journal.concern(self._concerned)
         return self._journal
 
+    @property
+    def changed_patients(self) -> set[int]:
+        """A nightly sheet names everyone, and changes few."""
+        return {*self._new_patients.values(), *(entry.patient_id for entry in self._events)}
+
     def _note_steps(self) -> None:
         if not self.draft.filter(is_given_up=False).update(steps=self._steps, last_seen_at=Now()):
             raise Refused("The import was given up for dead, so nothing was imported. Try again.")

@@ -39,7 +39,7 @@ from ivfclinic.plumbing.turns import clinical_write
 Each = TypeVar("Each")
 Done = TypeVar("Done")
 
-TURN_SECONDS = 0.15  # for which others may be kept from saving
+TURN_SECONDS = 0.1  # for which others may be kept from saving
 MOST_NEW_ROWS = 200  # to wait for a person. The others are in the import's report
 # The tables that filing a dish writes, each with its path to the cycle.
 OF_A_DISH: dict[type[Model], str] = {

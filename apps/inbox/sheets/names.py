@@ -12,7 +12,7 @@ from apps.patients.models import Patient
 from ivf.errors import Refused
 from ivfclinic.plumbing import bulk
 
-AT_ONCE = 500
+AT_ONCE = 200
 
 
 def introduce(named: Sequence[Who], journal: Journal) -> int:
