@@ -23,15 +23,16 @@ TRAINED_ON, LIMIT = 5828, 0.15
 
 
 def one_sample(seed):
-    rows = complete(row for row in shuffled_rows(seed) if row["embryos_transferred"])
+    register = [row for row in shuffled_rows(seed) if row["embryos_transferred"]]
+    rows = complete(register)
     is_test = np.array(
         [place >= TRAINED_ON and row.transfer.embryos_transferred == 2 for place, row in enumerate(rows)]
     )
     sample = transfer_sample(rows)
     train, test = sample.where(slice(TRAINED_ON)), sample.where(is_test)
     priors = {
-        "served": fit_reference([row for row, held_out in zip(rows, is_test, strict=True) if not held_out]),
-        "served, reference from the training rows alone": fit_reference(rows[:TRAINED_ON]),
+        "served": fit_reference([row for row, held_out in zip(register, is_test, strict=True) if not held_out]),
+        "served, reference from the training rows alone": fit_reference(register[:TRAINED_ON]),
     }
     models = {name: prior.updated(train.inputs, train.observed) for name, prior in priors.items()}
     models["printed"] = PrintedHierarchy.fit(train.inputs, train.observed)
