@@ -165,7 +165,7 @@ def pages(timer, size, fresh):
         "egg_freezing": [make_cycle(cycle_type="egg_freezing", oocytes=12, mature_oocytes=9).pk],
         "warming": [make_cycle(Embryo.objects.stored().last().cycle.patient, cycle_type="frozen").pk],
         "forecast_handout": [advice["forecast"]],
-        "review": [Transfer.objects.filter(outcome__hcg_positive=False, cycle__embryos_frozen=0).first().cycle_id],
+        "review": [Transfer.objects.filter(outcome__heartbeats=0, cycle__embryos_frozen=0).first().cycle_id],
     }
     by_path = {
         "cycles": shown.pk,
