@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from apps.clinic import audit, files, revisions
 from apps.clinic.models import Policy, User
-from apps.embryos.models import Outcome
+from apps.embryos.models import Outcome, Transfer
 from apps.jobs.actions import Progress, enqueue
 from apps.jobs.models import Job, Queue
 from apps.learning.cohort import Cohort, clinic_treatments, select_cohort
@@ -126,7 +126,8 @@ def _cohort(question: Question, today: date) -> tuple[Cohort, int]:
 
 
 def outcomes_known() -> int:
-    return Outcome.objects.filter(Outcome.SCANNED, transfer__entered_in_error="").count()
+    withdrawn = Transfer.objects.exclude(entered_in_error="")  # few, so this is quicker than a join
+    return Outcome.objects.filter(Outcome.SCANNED).exclude(transfer__in=withdrawn).count()
 
 
 def sample_of(cohort: Cohort, learner: Learner[Any], catalogue: Catalogue) -> Sample:

@@ -6,11 +6,11 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 import numpy as np
-from django.db.models import Q
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from apps.clinic.models import Policy
-from apps.embryos.models import Outcome
+from apps.embryos.models import Outcome, Transfer
 from apps.learning.models import Decision, ModelVersion
 from apps.learning.serving import active_version
 from apps.learning.training import outcomes_known
@@ -66,7 +66,9 @@ class Adherence(NamedTuple):
 
 
 def followed_up() -> list[Followed]:
-    due = Expectation.objects.filter(transfer__entered_in_error="", transfer__date__lte=timezone.localdate() - SCAN_DUE)
+    due = Expectation.objects.filter(
+        _of_one_of(Transfer.objects.valid().filter(date__lte=timezone.localdate() - SCAN_DUE))
+    )
     outcome = (f"transfer__outcome__{name}" for name in DECIDING)
     rows = (
         due.exclude(pregnancy=None)
@@ -116,14 +118,12 @@ def by_quarter(transfers: Sequence[Followed]) -> list[Quarter]:
 def twin_rate(policy: Policy) -> TwinRate | None:
     """Over the last two years, among all transfers with a known scan, whether advised or not."""
     start = timezone.localdate() - timedelta(days=730)
-    recent = Outcome.objects.filter(
-        Q(transfer__date__gte=start) | Q(transfer__date=None, transfer__cycle__start_date__gte=start),
-        transfer__entered_in_error="",
-    )
+    recent = Transfer.objects.valid().filter(Q(date__gte=start) | Q(date=None, cycle__start_date__gte=start))
     per_pregnancy = policy.twin_limit_basis == Policy.Basis.PREGNANCY
-    if not (cases := recent.filter(Q(heartbeats__gt=0) if per_pregnancy else Outcome.SCANNED).count()):
+    known = Outcome.objects.filter(Q(heartbeats__gt=0) if per_pregnancy else Outcome.SCANNED, _of_one_of(recent))
+    cases, twins = known.aggregate(cases=Count("*"), twins=Count("pk", filter=Q(heartbeats__gt=1))).values()
+    if not cases:
         return None
-    twins = recent.filter(heartbeats__gt=1).count()
     low, high = wilson(twins, cases)
     limit = policy.twin_limit_pct / 100
     side = "over" if low > limit else "under" if high < limit else "near" if high - low <= NEAR_WITHIN else ""
@@ -131,7 +131,7 @@ def twin_rate(policy: Policy) -> TwinRate | None:
 
 
 def adherence() -> Adherence:
-    made = Expectation.objects.filter(transfer__entered_in_error="")
+    made = Expectation.objects.filter(_of_one_of(Transfer.objects.valid()))
     departed = list(made.filter(followed=False).values_list("advice__cycle", "transfer__reason"))
     decisions = Decision.objects.filter(
         advice__question=TRANSFER.name, advice__cycle__in=made.filter(followed=False).values("advice__cycle")
@@ -142,6 +142,11 @@ def adherence() -> Adherence:
     )
     total = made.count()
     return Adherence(total, total - len(departed), counted.most_common(15))
+
+
+def _of_one_of(transfers: QuerySet[Transfer]) -> Exists:
+    """As a join, SQLite would walk every transfer."""
+    return Exists(transfers.filter(pk=OuterRef("transfer")))
 
 
 def _pregnancies(transfers: Sequence[Followed]) -> tuple[Array, Array]:
