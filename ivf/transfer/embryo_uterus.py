@@ -27,6 +27,7 @@ HELD_SD, DIVISION_SD = 0.07, 0.45  # of viability, where a clinic has no double 
 # Identical twins among single-embryo pregnancies (Kanter 2015).
 SPLITS_AT_CLEAVAGE, SPLITS_AS_BLASTOCYST = 0.017, 0.025
 
+LEEWAYS = np.array([term.leeway for term in TERMS])
 BOUNDS = np.array([term.lowest for term in TERMS]), np.array([term.highest for term in TERMS])
 NAMES = [term.name for term in TERMS]
 TWINS_BORN = NAMES.index("birth: twins")
@@ -101,9 +102,11 @@ class EmbryoUterus:
         coefficients, covariance = self.coefficients.copy(), self.covariance.copy()
         for terms, likelihood, outcome in blocks:
             square = np.ix_(terms, terms)
-            prior = fitting.Normal(coefficients[terms], covariance[square])
+            prior = fitting.Normal(coefficients[terms], covariance[square] + np.diag(LEEWAYS[terms] ** 2))
             bounds = BOUNDS[0][terms], BOUNDS[1][terms]
             coefficients[terms], covariance[square] = fitting.posterior(likelihood, outcome, prior, bounds)
+        narrower = np.sqrt(np.minimum(1, self.covariance.diagonal() / covariance.diagonal()))
+        covariance *= np.outer(narrower, narrower)  # takes back the leeway that the data has not used up
         seen = {name: int(members.sum()) for name, members in populations(inputs).items()}
         seen["graded embryos"] = int((present & (inputs["unrated"] == 0)).sum())
         return type(self)(coefficients, covariance, typical, _ranges(inputs), seen)

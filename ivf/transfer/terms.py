@@ -44,6 +44,7 @@ class Term:
     source: Source = Source.REGISTER
     fresh_only: bool = False
     field: str = ""  # the catalogue's field that is missing when the value is NaN
+    leeway: float = 0  # an SD by which a clinic's data may move it further. It widens no range
 
     @cached_property
     def name(self) -> str:
@@ -84,6 +85,11 @@ def no_blastocyst(table: Table) -> Array:
 def untested_egg_age(low: float, high: float) -> Callable[[Table], Array]:
     """Eggs lose viability with age mostly through aneuploidy, which a euploid result rules out."""
     return lambda t: between(t["egg_age"], low, high) * (1 - t["euploid"])
+
+
+def _leeway(egg_age: float) -> float:
+    """The register's bands are wide from 41, so a large clinic knows the slope there better."""
+    return 0.75 if egg_age >= 41 else 0
 
 
 def _logged(name: str, low: float, typical: float, high: float) -> Callable[[Table], Array]:
@@ -131,7 +137,7 @@ TERMS = (
     _clinic(U, "uterine factor", "diagnoses", lambda t: t["uterine"], 0.25),
     Term(E, "baseline", constant, 0.25),
     *(
-        Term(E, f"egg age {low} to {high}", untested_egg_age(low, high), highest=0)
+        Term(E, f"egg age {low} to {high}", untested_egg_age(low, high), highest=0, leeway=_leeway(low))
         for low, high in pairwise(EGG_AGE_KNOTS)
     ),
     _clinic(E, "egg age under 31", "", lambda t: between(t["egg_age"], 26, 31) - 1, 0.1, highest=0),

@@ -95,3 +95,13 @@ def test_a_stored_model_gives_the_same_answers():
     model = fit_on(transfers(300))
     stored = EmbryoUterus.from_json(json.loads(json.dumps(model.to_json())))
     assert predicted("twins", stored, **YOUNG) == predicted("twins", model, **YOUNG)
+
+
+def test_a_large_clinic_learns_its_own_fall_over_41_and_a_small_one_is_no_less_sure_than_the_reference():
+    everyone = transfers(20_000)
+    older = [cycle for cycle in everyone if cycle.cells["age"] >= 43 and cycle.cells["egg_source"] == "own"]
+    truth, table = np.mean([cycle.pregnancy for cycle in older]), chosen_table(rows_of(older))
+    gap = reference().predict(table)["pregnancy"].mean() - truth
+    assert gap > 0.03
+    assert fit_on(older + everyone[:2000]).predict(table)["pregnancy"].mean() == pytest.approx(truth, abs=gap / 3)
+    assert (fit_on(transfers(300)).covariance.diagonal() <= reference().covariance.diagonal() + 1e-12).all()
