@@ -23,11 +23,8 @@ def consultation(request: Request, pk: int) -> HttpResponse:
 @allow(*CLINICAL)
 def what_if(request: Request, pk: int) -> HttpResponse:
     """The values are posted, so that they stay out of the address."""
-    cycle, form, tried = (
-        get_cycle(pk),
-        WhatIfForm(request.POST if request.method == "POST" else None, Policy.current()),
-        None,
-    )
+    cycle, tried = get_cycle(pk), None
+    form = WhatIfForm(posted(request), Policy.current())
     if form.is_valid():
         try:
             tried = try_out(cycle, form)

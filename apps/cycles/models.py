@@ -288,7 +288,7 @@ class Visit(Record):
     @staticmethod
     def columns_of(event: stimulation.Visit) -> dict[str, Any]:
         columns: dict[str, Any] = event._asdict() | {"comparators": {}}
-        for side in ("follicles_left", "follicles_right"):
+        for side in stimulation.SIDES:
             if columns[side] is not None:
                 columns[side] = sorted(columns[side], reverse=True)
         for name in stimulation.VISIT_RESULTS:

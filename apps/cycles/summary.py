@@ -35,7 +35,7 @@ def in_words(name: str, row: Row, policy: Policy) -> str:
 
 def origin_of(name: str, row: Row) -> str:
     if name in row.get("worked_out", ()):
-        return "from the doses and visits"
+        return "from the chart"
     if taken := row.get("taken", {}).get(name):
         gap = time_between(earliest_day(taken), earliest_day(row["start_date"])) if "start_date" in row else ""
         when = from_row(row).when_taken(name)

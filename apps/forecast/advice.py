@@ -5,7 +5,7 @@ from typing import Any
 
 from apps.forecast import family, forecasting, review, wording
 from apps.forecast.question import FORECAST
-from apps.forecast.results import Basis, Family, Forecast, Freezing, Holding, Review
+from apps.forecast.results import Basis, Family, Forecast, Freezing, Headline, Holding, Review
 from apps.learning.advisers import Adviser, Draft, Fact, Result, Situation, facts_of, register
 from apps.learning.models import Decision
 from ivf.forecast.course import Finding, Line
@@ -14,6 +14,11 @@ from ivf.forecast.course import Finding, Line
 def _chance(key: str, label: str, value: float | None) -> Fact:
     said = None if value is None else f"{wording.chance(value)} in 100"
     return Fact(key, label, said, said or "not given")
+
+
+def _headline(headline: Headline) -> Fact:
+    said = wording.title(headline)
+    return Fact("headline", "The headline", said, f"“{said}”")
 
 
 def _counts(lines: Iterable[Line]) -> Iterator[Fact]:
@@ -30,7 +35,7 @@ def _held(holdings: Iterable[Holding]) -> Fact:
 def _facts_of_the_forecast(answer: Forecast) -> Iterator[Fact]:
     yield from _counts(answer.lines)
     yield _held(answer.holdings)
-    yield Fact("headline", "The headline", said := wording.title(answer.headline), f"“{said}”")
+    yield _headline(answer.headline)
 
 
 def _facts_of_the_family(answer: Family) -> Iterator[Fact]:
@@ -49,7 +54,7 @@ def _facts_of_freezing(answer: Freezing) -> Iterator[Fact]:
 def _facts_of_the_review(answer: Review) -> Iterator[Fact]:
     yield from _counts(answer.lines)
     yield Fact("failures", "Transfers without a birth", answer.failed_transfers, str(answer.failed_transfers))
-    yield Fact("headline", "The headline", said := wording.title(answer.headline), f"“{said}”")
+    yield _headline(answer.headline)
     if answer.next_cycle and (consultation := answer.next_cycle.by_the_consultation):
         yield _chance("next_headline", "The next cycle's headline", consultation.chance)
     yield _chance("next", "The next cycle's chance", answer.next_cycle.live_birth if answer.next_cycle else None)

@@ -50,13 +50,12 @@ def join_patients(kept: Patient, other: Patient, *, by: User | None) -> Patient:
     audit.record("patient.joined", kept, by=by, patient_pk=kept.pk, after={"other_spelling": other.clinic_id})
 
     name = kept.name or other.name
+    answers = [each.twins_unsafe for each in (kept, other) if each.twins_unsafe is not None]
     details = {
         "name": name,
         "folded_name": folded(name),
         "date_of_birth": kept.date_of_birth or other.date_of_birth,
-        "twins_unsafe": other.twins_unsafe
-        if kept.twins_unsafe is None
-        else kept.twins_unsafe or bool(other.twins_unsafe),
+        "twins_unsafe": max(answers, default=None),  # a yes outweighs a no
         "shares_id": kept.shares_id and Patient.objects.with_id(kept.clinic_id).count() > 1,
     }
     return records.change(kept, details, version=kept.version, by=by)

@@ -10,12 +10,7 @@ from apps.embryos.forms import describe
 from apps.embryos.history import history
 from apps.embryos.models import Embryo, Transfer
 from apps.embryos.reading import within_reach_of
-from apps.learning.advice import (
-    inputs_shown,
-    latest_decision,
-    situation_of,
-    store_advice,
-)
+from apps.learning.advice import inputs_shown, latest_decision, situation_of, store_advice
 from apps.learning.advisers import Adviser, Draft, Situation, register
 from apps.learning.models import Advice
 from apps.learning.results import Chance, Input
@@ -55,7 +50,7 @@ NO_EMBRYO_NOW = Choice([], "no embryo now")
 
 class NoEmbryo(Refused):
     def __init__(self, available: Availability, cycle: Cycle, safety: Review, *, had_any: bool) -> None:
-        reasons = [f"Embryo {embryo.name_in(cycle)} {reason}." for embryo, reason in available.excluded]
+        reasons = available.why_excluded(cycle)
         if available.reserve:
             reasons.append("Those that are frozen can be planned in a frozen cycle.")
         if had_any and not reasons and not cycle.has_dish:
@@ -77,7 +72,7 @@ def work_out(situation: Situation, chosen: Collection[int] | None = None) -> Dra
     """The `chosen` embryos, or else those of the decision that stands, are among its options if they can be."""
     cycle, treatment, around, policy, models = situation
     if cycle.ending:
-        raise Refused(f"There is no transfer to plan. {cycle.ending}.")
+        raise Refused(f"{cycle.ending}. Any stored embryos are planned in a frozen cycle.")
     if Transfer.of(cycle):
         raise Refused("This cycle's transfer has been made. If it fails, start a frozen cycle to plan the next.")
     safety = review(treatment, treatment.alerts)
@@ -115,7 +110,7 @@ def work_out(situation: Situation, chosen: Collection[int] | None = None) -> Dra
     inputs = PlanInputs(
         cycle=(*inputs_shown(case.treatment, _listed(planned, case.treatment), policy), _egg_ages(candidates)),
         embryos=described,
-        excluded=[f"Embryo {embryo.name_in(cycle)} {reason}." for embryo, reason in available.excluded],
+        excluded=available.why_excluded(cycle),
         rules=rules,
     )
     pair = plan.recommended if len(best.embryos) == 2 else plan.best_two
@@ -158,18 +153,16 @@ def _worth_showing(plan: Plan, chosen: set[int]) -> list[Option]:
 def _better_in_storage(situation: Situation, case: Case, planned: Planned, hers: Sequence[Embryo]) -> Iterator[Note]:
     """A fresh plan chooses from the dish, but she should know if an embryo that is frozen is rated higher."""
     cycle = situation.cycle
-    stored = [
-        (embryo, candidate)
-        for embryo in hers
-        if cycle.has_dish and embryo.storage == Embryo.Storage.FROZEN and not embryo.is_transferred
-        for candidate in [_candidate(embryo, situation.around[embryo.cycle_id], cycle)]
-        if not why_not(candidate, transfers_mosaics=situation.policy.transfers_mosaics)
-    ]
+    stored = []
+    for embryo in hers:
+        if cycle.has_dish and embryo.storage == Embryo.Storage.FROZEN and not embryo.is_transferred:
+            candidate = _candidate(embryo, situation.around[embryo.cycle_id], cycle)
+            if not why_not(candidate, transfers_mosaics=situation.policy.transfers_mosaics):
+                stored.append((embryo, candidate))
     if not stored:
         return
-    side_by_side = Case(
-        case.treatment, [case.embryos[planned.plan.options[0].embryos[0]], *(each for _, each in stored)]
-    )
+    best_fresh = case.embryos[planned.plan.options[0].embryos[0]]
+    side_by_side = Case(case.treatment, [best_fresh, *(each for _, each in stored)])
     fresh, *frozen = planned.basis.served.model.rating(planning_table([side_by_side])).merit
     if max(frozen) > fresh * CLEARLY_BETTER:
         embryo, _ = stored[frozen.index(max(frozen))]

@@ -18,6 +18,9 @@ class Availability(NamedTuple):
     excluded: list[tuple[Embryo, str]]
     notes: list[Note]
 
+    def why_excluded(self, cycle: Cycle) -> list[str]:
+        return [f"Embryo {embryo.name_in(cycle)} {reason}." for embryo, reason in self.excluded]
+
 
 def sort_embryos(cycle: Cycle, embryos: Sequence[Embryo], *, transfers_mosaics: bool) -> Availability:
     """A fresh cycle chooses from its own dish, and a frozen cycle from all that are stored.
@@ -32,18 +35,15 @@ def sort_embryos(cycle: Cycle, embryos: Sequence[Embryo], *, transfers_mosaics: 
     available = Availability([], [], [], [])
     for embryo in considered:
         unfit = why_not(Candidate(embryo.grade, embryo.pgt), transfers_mosaics=transfers_mosaics)
-        reason = obstacle(embryo, cycle) or unfit or lagging(embryo, today) or _blank(embryo)
-        if reason:
+        barred, behind = obstacle(embryo, cycle) or unfit, lagging(embryo, today)
+        if reason := barred or behind or _blank(embryo):
             available.excluded.append((embryo, reason))
+            if behind and not barred:
+                available.notes.append(Note("left_out", f"Embryo {embryo.name_in(cycle)} {behind}, so it is left out."))
         elif (cycle.has_dish or has_warmed) and embryo.storage == Embryo.Storage.FROZEN:
             available.reserve.append(embryo)
         else:
             available.eligible.append(embryo)
-    available.notes.extend(
-        Note("left_out", f"Embryo {e.name_in(cycle)} {why}, so it is left out.")
-        for e, why in available.excluded
-        if why == lagging(e, today)
-    )
     for origin in dict.fromkeys(e.cycle for e in available.eligible if e.cycle.patient_id != cycle.patient_id):
         text = f"Some embryos are of {origin.name_in(cycle)}. Check that her consent covers them."
         available.notes.append(Note("consent", text))

@@ -13,14 +13,8 @@ from ivf.record.values import in_100
 from ivf.transfer.explanations import HEADLINES
 from ivf.transfer.planner import Rules
 
-FIGURES = {
-    "pregnancy": "Pregnancy in 100 transfers",
-    "twins_per_pregnancy": "Twins in 100 pregnancies",
-    "twins": "Twins in 100 transfers",
-    "live_birth": "Live birth in 100 transfers",
-}
-CELLS = "".join(f'<td data-heading="{heading}">{{}} <small>{{}}</small></td>' for heading in FIGURES.values())
-ROW = '<tr class="{}"><th scope="row">{}</th>' + CELLS + '<td class="whole">{}</td></tr>'
+FIGURES = ("pregnancy", "twins_per_pregnancy", "twins", "live_birth")
+ROW = '<tr class="{}"><th scope="row">{}</th>' + "<td>{} <small>{}</small></td>" * len(FIGURES) + "<td>{}</td></tr>"
 # The notes that could change a decision, and so are amber.
 WEIGHTY = {"better_in_storage", "left_out", "consent", "doubted_egg_age", "high_risk_age", "carrier_unchecked"}
 
@@ -33,7 +27,6 @@ def present(result: Result[PlanInputs, TransferPlan]) -> dict[str, object]:
     weighty = WEIGHTY | {"mosaic"} if has_mosaic else WEIGHTY
     return {
         "headline": headline(plan),
-        "headings": FIGURES.values(),
         "warnings": [note for note in plan.notes if note.code in weighty or not note.code],
         "remarks": [note for note in plan.notes if note.code and note.code not in weighty],
         "tables": {"leading": _rows(leading, plan), "others": _rows(others, plan), "other_count": len(others)},

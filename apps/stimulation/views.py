@@ -55,9 +55,8 @@ def chart(request: Request, pk: int) -> HttpResponse:
         context |= {**shown(advice), "form": form}
         chosen = cycle.trigger_date and draft.answer.day(cycle.trigger_date)
         context["freeze_all"] = bool(chosen and chosen.freeze_all)
-        context["is_waiting"] = is_waiting = bool(
-            decision and not cycle.trigger_date and waits_beyond(timezone.localdate(), decision)
-        )
+        is_waiting = decision and not cycle.trigger_date and waits_beyond(timezone.localdate(), decision)
+        context["is_waiting"] = is_waiting
         if decision and (cycle.trigger_date or is_waiting):
             context["changed"] = changes_since(decision.advice, decision, now=draft)
     context["decision_stands"] = bool(decision and decision.choice == recorded_choice(cycle))

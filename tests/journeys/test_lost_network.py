@@ -1,3 +1,5 @@
+import re
+
 from playwright.sync_api import expect
 
 
@@ -37,3 +39,17 @@ def test_a_failed_request_is_said_at_once_and_what_was_typed_stays(visitor):
     page.context.set_offline(False)
     visitor.press("Save the policy")
     visitor.sees("There is a problem")
+
+    page.context.clear_cookies()  # the session ends
+    page.get_by_role("button", name="Save the policy").click()
+    visitor.sees("Your session has ended")
+    expect(limit).to_have_count(0)
+    with page.expect_popup() as opened:
+        page.get_by_role("button", name="Sign in again").click()
+    opened.value.get_by_label("Username").fill("embryologist")
+    opened.value.get_by_label("Password").fill(re.search(r"password: (\S+)", visitor.server.banner)[1])
+    opened.value.get_by_label("Password").press("Enter", no_wait_after=True)
+    expect(limit).to_have_value("130")
+    assert "A slip" not in page.evaluate("JSON.stringify([localStorage, sessionStorage])")
+    visitor.press("Save the policy")
+    visitor.sees("from 0 to 100")

@@ -53,7 +53,8 @@ def funnel(lines: Sequence[Line], cycle_type: str, to_her: bool = False) -> list
     findings = wording.FINDINGS_TO_HER if to_her else wording.FINDINGS
 
     def bar(line: Line) -> Bar:
-        mean, low, high = vars(line.expected).values() if line.expected else (0, 0, 0)
+        expected = line.expected
+        mean, low, high = (expected.mean, expected.low, expected.high) if expected else (0, 0, 0)
         lengths = (
             f"{1 + WIDTH * each / most:.1f}%" for each in (mean if line.count is None else line.count, low, high)
         )
