@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, timedelta
 
 from ivf.errors import Refused
-from ivf.record.catalogue import FIELDS, WITH_RETRIEVAL, Row
+from ivf.record.catalogue import FIELDS, POOR_OOCYTES, WITH_RETRIEVAL, Row
 from ivf.record.checks import Problem, Severity
 from ivf.record.dates import earliest_day, said
 from ivf.record.stimulation import (
@@ -54,12 +54,20 @@ def visit_problems(visit: Visit, others: Sequence[Visit], cycle: Row, today: dat
     if previous and previous.next_visit and previous.next_visit < visit.date:
         yield Problem("date", f"A visit was planned for {said(previous.next_visit)}, and none is recorded.", UNUSUAL)
     counted = [other for other in others if other.date < visit.date and other.follicles_11 is not None]
-    if counted and (now := visit.follicles_11) is not None:
-        last = max(counted, key=lambda other: other.date)
-        before = last.follicles_11 or 0
+    if counted and visit.follicles_11 is not None:
+        yield from _of_vanished_follicles(visit, max(counted, key=lambda other: other.date))
+
+
+def _of_vanished_follicles(visit: Visit, last: Visit) -> Iterator[Problem]:
+    """Small ones often go unmeasured, so their loss is questioned only where it would read as a poor response."""
+    counts = {"follicles of 11 mm or more": (last.least_follicles_11, visit.least_follicles_11)}
+    if len(visit.follicles) <= POOR_OOCYTES:
+        counts["follicles"] = len(last.follicles), len(visit.follicles)
+    for what, (before, now) in counts.items():
         if before - now >= LEAST_TO_VANISH and 2 * now < before:
-            reason = f"There were {before} follicles of 11 mm or more on {said(last.date)}, and now {now}."
+            reason = f"There were {before} {what} on {said(last.date)}, and now {now}."
             yield Problem("leading_only", f"{reason} Were only the leading ones measured?", UNUSUAL)
+            return
 
 
 def _of_the_units(visit: Visit, cycle: Row) -> Iterator[Problem]:

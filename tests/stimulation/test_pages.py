@@ -229,3 +229,10 @@ def test_a_visits_results_are_typed_and_corrected_in_the_clinics_units(cycle, re
     assert (opened["e2_pg_ml"], before.progesterone_ng_ml.value) == ("1500 pmol/L", 1)
     browser.post(address, opened)
     assert Visit.objects.get().event == before._replace(lh_iu_l=Reading(2))
+
+
+def test_small_follicles_that_vanish_are_questioned_before_she_is_called_a_poor_responder(cycle, record):
+    record(cycle, 3, follicles_left="12 10 7 5 4(2)", follicles_right="10 7 5(2) 4(2)")
+    questioned = record(cycle, follicles_left="16", follicles_right="15").context["form"].questioned
+    assert "There were 12 follicles" in questioned["leading_only"]
+    assert record(cycle, follicles_left="16 14 11", follicles_right="15 11").status_code == 302
