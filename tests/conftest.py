@@ -1,7 +1,9 @@
+import hashlib
 import io
 import json
 import os
 import shutil
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +14,7 @@ from django.test import Client
 from hypothesis import settings as hypothesis_settings
 from threadpoolctl import threadpool_limits
 
+from apps.backups import snapshot
 from apps.clinic.models import User
 from apps.dashboard.keeping import KEPT
 from apps.jobs import worker
@@ -34,6 +37,7 @@ EXCEPT_THESE = {"test_access", "test_mapping", "test_outcomes", "test_saved_as",
 # They have few queries of their own, and `test_routes` opens their pages on the servers.
 ARITHMETIC = {"chance", "dosing", "forecast", "planning", "stimulation"}
 LONGEST_FIRST = ("demo", "faults", "tvus", "journeys", None)
+UPGRADED = {}
 
 
 def can_differ_on_the_servers(item):
@@ -121,6 +125,24 @@ def store(settings, tmp_path):
     for folder in folders:
         folder.mkdir()
     return lambda: [path for folder in folders for path in folder.rglob("*") if path.is_file()]
+
+
+@pytest.fixture
+def upgraded_once(monkeypatch):
+    """The records of the same old backup are brought up to date only once in a process."""
+    opened = snapshot.opened
+
+    @contextmanager
+    def remembered(path):
+        stored = hashlib.sha256(path.read_bytes()).digest() if path.exists() else None
+        if stored in UPGRADED:
+            path.write_bytes(UPGRADED[stored])
+        with opened(path):
+            if stored:
+                UPGRADED[stored] = path.read_bytes()
+            yield
+
+    monkeypatch.setattr(snapshot, "opened", remembered)
 
 
 @pytest.fixture(scope="session")

@@ -39,7 +39,11 @@ from tests.installation import ON_SERVERS, Installation
 STORED = sorted(Path(__file__).with_name("stored").glob("*.zip"))
 assert STORED
 
-pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.usefixtures("store")]
+pytestmark = [
+    pytest.mark.django_db(transaction=True),
+    pytest.mark.usefixtures("store"),
+    pytest.mark.xdist_group("backups"),
+]
 
 
 @pytest.fixture
@@ -71,7 +75,7 @@ def figures(value, path=""):
 
 
 @pytest.mark.parametrize("stored", STORED, ids=lambda path: path.stem)
-def test_a_stored_clinic_opens_and_gives_the_same_advice(stored, settings, command):
+def test_a_stored_clinic_opens_and_gives_the_same_advice(stored, settings, command, upgraded_once):
     settings.SIMULATED = True
     command("restore", stored)
     assert all(map(default_storage.exists, recorded_names()))
@@ -119,7 +123,9 @@ def test_a_stored_clinic_opens_and_gives_the_same_advice(stored, settings, comma
 
 
 @pytest.mark.long
-def test_the_first_releases_chance_model_is_retired_and_stays_readable_with_its_advice(settings, command, signed_in):
+def test_the_first_releases_chance_model_is_retired_and_stays_readable_with_its_advice(
+    settings, command, signed_in, upgraded_once
+):
     settings.SIMULATED = True
     command("restore", STORED[0])
     browser, version = signed_in(User.objects.get(username="ana")), ModelVersion.objects.get(question="chance")
@@ -139,7 +145,7 @@ def test_the_first_releases_chance_model_is_retired_and_stays_readable_with_its_
     assert "Retrain “" not in browser.get("/").text
 
 
-def test_a_restore_gives_back_every_row_and_file(command, store, backup, settings):
+def test_a_restore_gives_back_every_row_and_file(command, store, backup, settings, upgraded_once):
     settings.SIMULATED = True
     command("restore", STORED[-1])
     keep_upload(ContentFile(b"age\n33", "waiting.csv"), mapping=Mapping(), by=None)

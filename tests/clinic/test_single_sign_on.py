@@ -194,7 +194,7 @@ def test_a_bad_issuer_is_explained(issuer, said, monkeypatch):
 def test_a_backup_with_links_restores_where_it_is_off_and_nothing_of_it_is_loaded(provider, nurse, command, tmp_path):
     link(sign_in("nurse"), "71")
     command("backup", tmp_path / "backup.zip")
-    (other := Installation(tmp_path / "other")).output("restore", tmp_path / "backup.zip")
+    (other := Installation(tmp_path / "other").migrated()).output("restore", tmp_path / "backup.zip")
     assert other.query("SELECT provider, uid FROM socialaccount_socialaccount") == [(provider.issuer, "71")]
     signing_in = (
         "import sys; from django.test import Client; page = Client(SERVER_NAME='localhost').get('/sign-in/');"

@@ -21,11 +21,15 @@ from tests.clinic.store_own_fields import FIELDS
 STORED = Path(__file__).with_name("stored")
 HISTORY = (STORED / "history.csv").read_text()
 
-pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.usefixtures("store")]
+pytestmark = [
+    pytest.mark.django_db(transaction=True),
+    pytest.mark.usefixtures("store"),
+    pytest.mark.xdist_group("own fields"),
+]
 
 
 @pytest.fixture
-def browser(command, settings, signed_in):
+def browser(upgraded_once, command, settings, signed_in):
     settings.SIMULATED = True
     command("restore", STORED / "clinic.zip")
     return signed_in(User.objects.create_user("ana", is_clinician=True, is_administrator=True))

@@ -134,7 +134,7 @@ def test_a_process_that_is_killed_as_it_shows_its_rows_shows_none_and_can_be_run
     (path := tmp_path / "history.csv").write_text(FILE)
     shown = "SELECT count(*) FROM cycles_cycle WHERE entered_in_error = ''"
     with installed(tmp_path / "clinic") as clinic:
-        clinic.output("migrate")
+        clinic.migrated()
         killed = clinic.run("shell", "--command", KILL_IN_THE_LAST_TRANSACTION.format(path=str(path)))
         assert (killed.returncode, clinic.query(shown)) == (-signal.SIGKILL, [(0,)])
         assert "6 imported" in clinic.output("import_history", path)
