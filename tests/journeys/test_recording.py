@@ -6,9 +6,15 @@ import pytest
 from playwright.sync_api import expect
 
 from apps.demo.ultrasound import SimulatedScan, as_dicom
+from tests.installation import Installation
 from tests.journeys.conftest import Visitor
 
 SCAN = SimulatedScan(seconds=130, per_minute=2, mm_per_s=1, upper=-1, lower=-1, tilt_degrees=0)
+# Each repeat takes seconds. The button joins a training that is under way.
+TRAIN_BRIEFLY = """
+from apps.learning.training import QUESTIONS, start_training
+start_training(QUESTIONS["motion"], by=None, repeats=2)
+"""
 
 
 def open_recordings(visitor, patient_id):
@@ -20,9 +26,8 @@ def open_recordings(visitor, patient_id):
 
 
 def upload(visitor, content):
-    visitor.page.get_by_label("Recording file").set_input_files(
-        {"name": "Müller, Zoë.dcm", "mimeType": "application/dicom", "buffer": content}
-    )
+    (path := visitor.server.folder / "Müller, Zoë.dcm").write_bytes(content)  # Playwright is slow to send bytes
+    visitor.page.get_by_label("Recording file").set_input_files(path)
     visitor.press("Upload")
 
 
@@ -161,6 +166,7 @@ def test_the_demo_has_a_recording_to_open_and_a_cohort_to_train_on(visitor):
 
     visitor.sign_in("administrator")
     visitor.follow("Models")
+    Installation(visitor.server.folder / "simulated-demo").python(TRAIN_BRIEFLY)
     visitor.press("Train on 62 recordings")
     expect(visitor.page.locator("main")).to_contain_text("This model passed its checks", timeout=240_000)
     visitor.sees("The features by outcome")

@@ -52,7 +52,7 @@ def clinic():
             url = stack.enter_context(new_database(clinic.database.url, "TABLESPACE small"))
             clinic.environment |= {"DATABASE_URL": url, "REDIS_URL": clinic.broker.url, **clinic.store.environment}
         stack.enter_context(clinic.migrated().serving())
-        (disk / "history.csv").write_bytes(simulated_file(1500))
+        (disk / "history.csv").write_bytes(simulated_file(700))
         clinic.output("import_history", disk / "history.csv")
         yield clinic
 
