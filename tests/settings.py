@@ -4,12 +4,14 @@ import atexit
 import os
 import shutil
 import tempfile
+from pathlib import Path
 
 from django.conf import global_settings
 
 from tests.installation import forget_the_real_clinic
 
 forget_the_real_clinic()
+os.environ["PATH"] = f"{Path(__file__).with_name('bin')}:{os.environ['PATH']}"
 os.environ["IVFCLINIC_DATA"] = tempfile.mkdtemp(prefix="ivfclinic-tests-")
 atexit.register(shutil.rmtree, os.environ["IVFCLINIC_DATA"], ignore_errors=True)
 
