@@ -134,11 +134,11 @@ def test_clearing_a_corrected_date_of_birth_keeps_the_corrected_age():
 
 def test_an_undated_result_is_never_shown_with_a_day_until_it_is_given_one(edit, signed_in, clinician):
     first = make_cycle(start_date=date(2023, 1, 10), amh_ng_ml=2, oocytes=9)
-    dose_page = reverse("dose", args=[make_cycle(first.patient).pk])
+    dose_page = reverse("dose", args=[make_cycle(first.patient, start_date=date(2023, 9, 1)).pk])
     assert "as of 10 Jan 2023 or earlier" in signed_in(clinician).get(dose_page).text
-    edit(first, "work-up", results_date="2021-03-04")
-    assert listed() == [(2, date(2021, 3, 4))]
-    assert "as of 4 Mar 2021<" in signed_in(clinician).get(dose_page).text
+    edit(first, "work-up", results_date="2022-03-04")
+    assert listed() == [(2, date(2022, 3, 4))]
+    assert "as of 4 Mar 2022<" in signed_in(clinician).get(dose_page).text
 
 
 def test_egg_freezing_is_an_earlier_stimulation_but_no_failed_attempt():
