@@ -244,7 +244,7 @@ class Visit(Record):
 
     EVENT_COLUMNS = (
         *("follicles_left", "follicles_right", "comparators"),
-        *("date", "leading_only", "next_visit", *stimulation.VISIT_RESULTS),
+        *("date", "leading_only", "next_visit", "no_blood", *stimulation.VISIT_RESULTS),
     )
 
     cycle = models.ForeignKey(Cycle, models.PROTECT, related_name="visits")
@@ -258,6 +258,7 @@ class Visit(Record):
     progesterone_ng_ml = models.FloatField(null=True)
     comparators = models.JSONField(default=dict)  # by name, `<` or `>` for a result beyond the assay
     next_visit = models.DateField(null=True)
+    no_blood = models.BooleanField(default=False, db_default=False)
 
     class Meta:
         constraints = [
@@ -276,18 +277,20 @@ class Visit(Record):
     @staticmethod
     def event_of(*columns: Any) -> stimulation.Visit:
         """From the values of `EVENT_COLUMNS`."""
-        left, right, comparators, day, leading_only, next_visit, *values = columns
+        left, right, comparators, day, leading_only, next_visit, no_blood, *values = columns
         left, right = (None if sizes is None else tuple(sizes) for sizes in (left, right))
         results = {
             name: Reading(value, comparators.get(name, ""))
             for name, value in zip(stimulation.VISIT_RESULTS, values, strict=True)
             if value is not None
         }
-        return stimulation.Visit(day, left, right, leading_only, next_visit=next_visit, **results)
+        return stimulation.Visit(day, left, right, leading_only, next_visit=next_visit, no_blood=no_blood, **results)
 
     @staticmethod
     def columns_of(event: stimulation.Visit) -> dict[str, Any]:
         columns: dict[str, Any] = event._asdict() | {"comparators": {}}
+        if event.has_blood_results:
+            columns["no_blood"] = False
         for side in stimulation.SIDES:
             if columns[side] is not None:
                 columns[side] = sorted(columns[side], reverse=True)

@@ -31,6 +31,7 @@ class VisitForm(Form):
     follicles_left = Diameters(label="Left ovary")
     follicles_right = Diameters(label="Right ovary")
     leading_only = forms.BooleanField(label="Only the leading follicles were measured", required=False)
+    no_blood = forms.BooleanField(label="No blood was taken", required=False)
     next_visit = forms.DateField(widget=DateInput, required=False)
 
     def __init__(self, data: Any, visit: Visit, units: Mapping[str, str] | None = None) -> None:

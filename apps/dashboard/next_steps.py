@@ -196,9 +196,11 @@ def _visits(cycle: OpenCycle, today: date) -> Iterator[Task]:
 
 
 def _awaits_bloods(visits: tuple[Visit, ...]) -> bool:
-    """No visit says that blood was taken, so it is expected of a woman who had it at her visit before."""
-    had_bloods = [bool(visit.e2_pg_ml or visit.lh_iu_l or visit.progesterone_ng_ml) for visit in visits[-2:]]
-    return had_bloods == [True, False]
+    """They are expected of a woman who had them at her visit before, unless this one says that none was taken."""
+    if len(visits) < 2:
+        return False
+    before, last = visits[-2:]
+    return before.has_blood_results and not (last.has_blood_results or last.no_blood)
 
 
 def _trigger_decision(cycle: OpenCycle, morning: Morning) -> Iterator[Task]:

@@ -93,7 +93,8 @@ class VisitPageForm(VisitForm):
                 field.read_as = read_back(self[side].value() or "")
         if is_stimulated:
             self._add_doses()
-        order = [*SIDES, "leading_only", *VISIT_FIELDS] if is_stimulated else [*VISIT_FIELDS, *SIDES, "leading_only"]
+        ovaries, results = [*SIDES, "leading_only"], [*VISIT_FIELDS, "no_blood"]
+        order = [*ovaries, *results] if is_stimulated else [*results, *ovaries]
         self.order_fields([*order, "dose", "next_visit", "date"])
         if data is None:
             self.fields["e2_pg_ml" if visit.pk else order[0]].widget.attrs["autofocus"] = True

@@ -29,6 +29,7 @@ class VisitRow(NamedTuple):
     left: str
     right: str
     leading_only: bool
+    no_blood: bool
     from_11: str
     results: Sequence[str]
     dose: str
@@ -52,6 +53,7 @@ def record_of(cycle: Cycle, around: Mapping[int, Treatment], policy: Policy) -> 
                     left=left,
                     right=right,
                     leading_only=visit.leading_only,
+                    no_blood=visit.no_blood,
                     from_11=count_of(visit),
                     results=[results.get(name, "") for name in VISIT_RESULTS],
                     dose=say_doses(doses_on(visit.date, treatment.doses)),

@@ -51,6 +51,11 @@ class Visit(NamedTuple):
     lh_iu_l: Reading | None = None
     progesterone_ng_ml: Reading | None = None
     next_visit: datetime.date | None = None
+    no_blood: bool = False  # none was taken, so no result is to come
+
+    @property
+    def has_blood_results(self) -> bool:
+        return bool(self.e2_pg_ml or self.lh_iu_l or self.progesterone_ng_ml)
 
     @property
     def follicles(self) -> tuple[float, ...]:

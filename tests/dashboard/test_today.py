@@ -10,7 +10,8 @@ from apps.clinic import records
 from apps.clinic.models import AuditEvent
 from apps.clinic.policy import revise_policy
 from apps.cycles.actions import save_cycle
-from apps.cycles.models import Cycle
+from apps.cycles.models import Cycle, Visit
+from apps.cycles.visits import save_visit
 from apps.dashboard import tasks
 from apps.dashboard.follow_up import gaps_in_the_history, outcomes_due
 from apps.dashboard.keeping import KEPT
@@ -25,6 +26,8 @@ from apps.patients.models import Patient
 from apps.planning.actions import decide
 from apps.planning.advice import PLAN, advise
 from apps.privacy.erasing import erase_patient
+from ivf.record import stimulation
+from ivf.record.values import Reading
 from tests.building import days_ago, make_cycle, make_embryos, make_patient
 
 HTMX = {"HX-Request": "true"}
@@ -263,3 +266,13 @@ def test_an_administrator_sees_every_job_and_no_patient_and_others_see_their_own
     assert [word in theirs for word in ("The file is empty.", "Hers", "Secret")] == [True, True, False]
     assert [word in hers for word in ("Theirs", "Hers", "Secret")] == [False, True, True]
     assert signed_in(administrator).get(reverse("worklist", args=["outcomes"])).status_code == 403
+
+
+def test_blood_results_are_awaited_until_they_come_or_none_was_taken(db):
+    cycle = cycle_of("her", start_date=days_ago(7))
+    save_visit(Visit(cycle=cycle), stimulation.Visit(days_ago(2), e2_pg_ml=Reading(300)), by=None)
+    visit = save_visit(Visit(cycle=cycle), stimulation.Visit(days_ago(0), (12,), (11,)), by=None)
+    assert "results" in listed()
+    visit = save_visit(visit, visit.event._replace(no_blood=True), version=visit.version, by=None)
+    assert "results" not in listed()
+    assert not save_visit(visit, visit.event._replace(e2_pg_ml=Reading(500)), version=visit.version, by=None).no_blood

@@ -34,6 +34,7 @@ def measured(*, is_input: bool) -> Any:
         "follicles_left": diameters(),
         "follicles_right": diameters(),
         "leading_only": serializers.BooleanField(required=False, help_text="Only the leading follicles were measured."),
+        "no_blood": serializers.BooleanField(required=False, help_text="None was taken. A blood result clears this."),
         "next_visit": serializers.DateField(required=False, allow_null=True),
     }
     return type("Measured", (serializers.Serializer,), results | others)
