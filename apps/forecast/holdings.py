@@ -72,15 +72,15 @@ class Holdings:
         return [self._with_its_surplus(each) for each in made]
 
     def _with_its_surplus(self, transfer: Treatment) -> Treatment:
-        """Until the frozen are counted, two or more that are fit to freeze are a surplus, as they were in the plan."""
-        if transfer.cycle_type == "frozen" or transfer.laboratory.embryos_frozen is not None:
-            return transfer
-        placed = [each for each in self.embryos if each.is_transferred]
+        """What is left in the grid and is fit to freeze counts as frozen already."""
+        placed = [each for each in self.embryos if each.is_transferred and each.source != Source.FILE]
         dishes = {each.cycle_id for each in placed if each.placement.transfer.cycle_id == transfer.cycle_pk}
+        if transfer.cycle_type == "frozen" or not dishes:
+            return transfer
         left = (each for each in self.embryos if each.cycle_id in dishes and not each.is_transferred)
         kept = self._usable(each for each in left if each.storage != Embryo.Storage.DISCARDED)
         spare = sum(is_freezable(each.grade) for each in kept)
-        return transfer.with_values({"embryos_frozen": spare}) if spare > 1 else transfer
+        return transfer.with_values({"embryos_frozen": max(spare, transfer.laboratory.embryos_frozen or 0)})
 
     @property
     def counts(self) -> Counts:

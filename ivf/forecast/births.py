@@ -15,7 +15,7 @@ from ivf.transfer.later import SURVIVES_WARMING, after_failures, frozen_order
 from ivf.transfer.planner import preference
 from ivf.transfer.quality import is_freezable
 from ivf.transfer.repaired import TransferModel
-from ivf.transfer.table import chosen_table, planning_table
+from ivf.transfer.table import as_planned_table, planning_table
 from ivf.validation.interface import Array, Table
 
 RATED_AFTER = (1, 3, 7)  # failures. The model counts no more, and the chances between these are interpolated
@@ -93,10 +93,13 @@ def attempts(stocks: Sequence[tuple[Treatment, Stock]], model: TransferModel) ->
 
 
 def from_transfers(transfers: Sequence[Treatment], model: TransferModel) -> list[float]:
-    """The chance of a birth from each that has been made, given a heartbeat if one has been seen."""
+    """The chance of a birth from each that has been made, given a heartbeat if one has been seen.
+
+    It is rated as its plan rated it, so that neither the transfer nor the freezing moves her chance.
+    """
     if not transfers:
         return []
-    predicted = model.predict(chosen_table(transfers))
+    predicted = model.predict(as_planned_table(transfers))
     has_heartbeat = [bool(each.outcome.heartbeats or each.outcome.ongoing) for each in transfers]
     chances: list[float] = np.where(has_heartbeat, predicted["births_per_pregnancy"], predicted["live_birth"]).tolist()
     return chances

@@ -14,7 +14,7 @@ from ivf.record.treatment import Treatment
 from ivf.transfer.candidates import Case, egg_age_of, embryos_of
 from ivf.transfer.eligibility import why_not
 from ivf.transfer.quality import Quality, is_freezable, quality
-from ivf.validation.interface import Table
+from ivf.validation.interface import Array, Table
 
 OLDEST_EGG = 50
 
@@ -59,11 +59,20 @@ def chosen_table(treatments: Sequence[Treatment]) -> Table:
 
 
 def planning_table(cases: Sequence[Case]) -> Table:
-    """For a choice still to be made. Two freezable embryos are half a surplus: one is left only after a single."""
-    table = tabulate(cases)
-    freezable = np.array([len(case.reserve) + sum(is_freezable(e.grade) for e in case.embryos) for case in cases])
-    table["surplus"] = np.clip((freezable - 1) / 2, 0, 1)
-    return table
+    """For a choice still to be made."""
+    return tabulate(cases) | {"surplus": _surplus(cases, np.array([len(case.reserve) for case in cases]))}
+
+
+def as_planned_table(treatments: Sequence[Treatment]) -> Table:
+    """For transfers that have been made, as a plan saw them."""
+    cases = [Case(treatment, embryos_of(treatment)) for treatment in treatments]
+    return tabulate(cases) | {"surplus": _surplus(cases, numbers(treatments, "embryos_frozen"))}
+
+
+def _surplus(cases: Sequence[Case], in_reserve: Array) -> Array:
+    """Two freezable embryos are half a surplus: one is left only after a single."""
+    freezable = in_reserve + [sum(is_freezable(embryo.grade) for embryo in case.embryos) for case in cases]
+    return np.clip((freezable - 1) / 2, 0, 1)
 
 
 def tabulate(cases: Sequence[Case]) -> Table:

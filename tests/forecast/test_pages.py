@@ -6,6 +6,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
+from apps.clinic import records
 from apps.cycles.actions import save_cycle
 from apps.cycles.models import Cycle
 from apps.embryos.actions import record_outcome, record_transfer
@@ -247,9 +248,13 @@ def test_a_heartbeat_does_not_change_the_chance_that_held_at_an_earlier_count(se
     assert after.headline.chance > 0.8 > after.lines[-1].chance_after
 
 
-def test_recording_the_advised_transfer_leaves_her_chance_where_it_was(see):
+@pytest.mark.parametrize("grades", ["4AA", "4AA 4AB", "4AA 4AB 4BB 3BB"])
+def test_neither_the_advised_transfer_nor_freezing_the_rest_moves_her_chance(see, grades):
     cycle = make_cycle(oocytes=10, fertilised=4, retrieval_date=days_ago(5))
-    best, *_ = make_embryos(cycle, "4AA 4AB 4BB 3BB")
+    best, *rest = make_embryos(cycle, grades)
     before = answer(see("forecast", cycle)).headline.chance
     transfer(cycle, best, 0)
-    assert answer(see("forecast", cycle)).headline.chance == pytest.approx(before, abs=0.01)
+    transferred = answer(see("forecast", cycle)).headline.chance
+    for embryo in rest:
+        records.change(embryo, {"storage": "frozen"}, version=embryo.version, by=None)
+    assert answer(see("forecast", cycle)).headline.chance == transferred == pytest.approx(before, abs=0.01)
