@@ -1,5 +1,6 @@
 """Who is calling, and whether they may. As on the pages, an operation that declares no role is refused to everyone."""
 
+from collections.abc import Collection
 from typing import Any
 
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
@@ -46,6 +47,6 @@ class HasRole(BasePermission):
         return True
 
 
-def require_role(user: User, allowed: Any, what: str = "This") -> None:
+def require_role(user: User, allowed: Collection[str], what: str = "This") -> None:
     if reason := refusal(user, allowed, what):
         raise exceptions.PermissionDenied(reason)

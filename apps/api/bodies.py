@@ -1,12 +1,12 @@
 """A request's JSON is checked for its shape here, and for its sense by the same form that the page has."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from apps.api.errors import STALE, Failure, invalid
+from apps.api.errors import Failure, invalid, stale
 from apps.clinic.pages import Form
 from ivf.errors import Stale
 from ivf.record.own import name_of
@@ -28,16 +28,18 @@ class Body(serializers.Serializer):
     """A misspelt name is refused rather than passed over, and so is an ID sent as a number: 007 is not 7."""
 
     def to_internal_value(self, data: Any) -> Any:
-        errors = {}
-        for name, value in data.items() if isinstance(data, dict) else ():
-            types, expected = JSON_TYPES.get(type(self.fields.get(name)), ((type(value),), ""))
-            if name not in self.fields:
-                errors[name] = "There is no such field."
-            elif value is not None and type(value) not in types:
-                errors[name] = f"This must be {expected}."
-        if errors:
+        if isinstance(data, dict) and (errors := dict(self._misfits(data))):
             raise serializers.ValidationError(errors)
         return super().to_internal_value(data)
+
+    def _misfits(self, data: dict[str, Any]) -> Iterator[tuple[str, str]]:
+        for name, value in data.items():
+            if name not in self.fields:
+                yield name, "There is no such field."
+            elif value is not None and type(self.fields[name]) in JSON_TYPES:
+                types, expected = JSON_TYPES[type(self.fields[name])]
+                if type(value) not in types:
+                    yield name, f"This must be {expected}."
 
 
 class Confirmable(Body):
@@ -70,7 +72,7 @@ def submit(form: Form, data: Mapping[str, Any], save: Callable[[dict[str, Any]],
         try:
             return save(cleaned)
         except Stale:
-            raise Failure(409, "stale", STALE) from None
+            raise stale() from None
 
     saved = form.submit(saving)
     if form.errors:

@@ -10,10 +10,10 @@ from apps.clinic.fields import TypedField
 from apps.clinic.pages import Form
 from ivf.record.catalogue import FIELDS, Field
 from ivf.record.dates import Day
-from ivf.record.values import Choice, Choices, Number, Result, YesNo
+from ivf.record.values import Choice, Choices, Number, Reading, Result, YesNo
 
 
-class Reading(serializers.Serializer):
+class ReadingSerializer(serializers.Serializer):
     value = serializers.FloatField()
     comparator = serializers.CharField(help_text="`<` or `>` where the result lies beyond the assay, or else blank.")
 
@@ -34,10 +34,14 @@ def json_field(field: Field, *, is_input: bool) -> serializers.Field:
         case Number() if is_input:
             return Typed(**options)
         case Result():
-            return Reading(**options)
+            return ReadingSerializer(**options)
         case Number(whole=whole):
             return (serializers.IntegerField if whole else serializers.FloatField)(**options)
     return serializers.CharField(**options)
+
+
+def as_json(value: object) -> object:
+    return value._asdict() if isinstance(value, Reading) else value
 
 
 def with_fields(names: Iterable[str], *, is_input: bool) -> Any:

@@ -10,7 +10,7 @@ from rest_framework.response import Response
 
 from ivf.errors import Refused, Stale
 
-STALE = "The record has changed since that version, so nothing was overwritten. Read it again."
+NO_SUCH_RECORD = "There is no such record, or it was marked as entered in error."
 
 
 class Problem(serializers.Serializer):
@@ -27,6 +27,16 @@ class Failure(exceptions.APIException):
         self.status_code, self.more = status, more
 
 
+def stale(
+    detail: str = "The record has changed since that version, so nothing was overwritten. Read it again.",
+) -> Failure:
+    return Failure(409, "stale", detail)
+
+
+def declined(detail: str) -> Failure:
+    return Failure(422, "declined", detail)
+
+
 def invalid(errors: Any) -> Failure:
     fields = dict(_flat(errors))
     detail = " ".join(f"{name}: {reason}" if name else reason for name, reason in fields.items())
@@ -36,13 +46,13 @@ def invalid(errors: Any) -> Failure:
 def answer_for(error: Exception, context: Any) -> Response | None:
     match error:
         case Stale():
-            error = Failure(409, "stale", STALE)
+            error = stale()
         case Refused():
             error = invalid({error.field or "": str(error)})
         case exceptions.ValidationError():
             error = invalid(error.detail)
         case Http404():
-            error = exceptions.NotFound("There is no such record, or it was marked as entered in error.")
+            error = exceptions.NotFound(NO_SUCH_RECORD)
         case UnreadablePostError():
             error = invalid("The upload was cut off before it was whole. Try again.")
         case RecursionError() | SuspiciousOperation():
@@ -55,11 +65,13 @@ def answer_for(error: Exception, context: Any) -> Response | None:
 
 def _flat(errors: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, str]]:
     if isinstance(errors, str) or (isinstance(errors, list) and all(isinstance(each, str) for each in errors)):
-        # A refusal may quote half of a character, which JSON cannot carry.
-        said = ".".join(path), errors if isinstance(errors, str) else " ".join(errors)
-        name, reason = (text.encode(errors="replace").decode() for text in said)
-        yield name, reason
+        yield _whole(".".join(path)), _whole(errors if isinstance(errors, str) else " ".join(errors))
     else:
         for key, inner in errors.items() if isinstance(errors, dict) else enumerate(errors):
             if inner:
                 yield from _flat(inner, path if key in ("non_field_errors", "__all__") else (*path, str(key)))
+
+
+def _whole(text: str) -> str:
+    """A refusal may quote half of a character, which JSON cannot carry."""
+    return text.encode(errors="replace").decode()

@@ -1,21 +1,22 @@
-"""What every endpoint shares: its roles, its place in the schema, paging, the audit of reads, and safe retries."""
+"""What every endpoint shares: its roles, its place in the schema, the audit of reads, and safe retries."""
 
 import json
 from collections.abc import Callable, Iterable, Sequence
+from enum import Enum, auto
 from functools import wraps
 from typing import Any
 
-from django import forms
 from django.shortcuts import get_object_or_404
 from django_filters import rest_framework as filters
 from drf_spectacular.utils import OpenApiParameter, extend_schema
-from rest_framework import exceptions, pagination, serializers, viewsets
+from rest_framework import serializers, viewsets
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.api import retries
-from apps.api.bodies import LARGEST_ID, Body, submit, version_field
-from apps.api.errors import Problem, invalid
+from apps.api.bodies import Body, submit, version_field
+from apps.api.errors import NO_SUCH_RECORD, Problem, invalid
+from apps.api.lists import Pages
 from apps.clinic import audit, records
 from apps.clinic.access import PUBLIC, allow
 from apps.clinic.models import Record
@@ -30,6 +31,13 @@ KEY = OpenApiParameter(
 )
 
 
+class Retry(Enum):
+    """How a write is kept from being done twice."""
+
+    WHOLE = auto()  # all of it runs inside `Resource.once`
+    BY_ITSELF = auto()  # it calls that after its slow part
+
+
 def operation(
     summary: str,
     roles: Sequence[str],
@@ -37,20 +45,18 @@ def operation(
     body: Any = None,
     *,
     status: int = 200,
-    retried: str = "",
+    retry: Retry | None = None,
     **schema: Any,
 ) -> Callable[[Handler], Handler]:
-    """The handler is given the checked body, if there is one, and returns what `answer` shows.
-
-    `retried` is "atomically" for a write, or "apart" for one that calls `Resource.once` after its slow part.
-    """
+    """The handler is given the checked body, if there is one, and returns what `answer` shows."""
 
     def declare(handler: Handler) -> Handler:
         @wraps(handler)
         def respond(view: "Resource", request: Request, **path: str) -> Response:
             arguments: list[Any] = []
             if body:
-                (checked := body(data=request.data)).is_valid(raise_exception=True)
+                checked = body(data=request.data)
+                checked.is_valid(raise_exception=True)
                 arguments.append(dict(checked.validated_data))
 
             def answered() -> Any:
@@ -58,20 +64,21 @@ def operation(
                     result = handler(view, *arguments)
                 return result if isinstance(result, Response) else view.show(answer, result)
 
-            if retried == "atomically":
+            if retry is Retry.WHOLE:
                 return view.once(json.dumps(request.data, sort_keys=True) if body else "", answered, status)
             shown = answered()
             return shown if isinstance(shown, Response) else Response(shown, status)
 
-        refusals = dict.fromkeys(
-            [400, 401, 403, 404, *([409, 415, 422] if body or retried or hasattr(handler, "mapping") else [])], Problem
-        )
+        is_an_action = hasattr(handler, "mapping")  # the mark that `@action` leaves
+        refusals = [400, 401, 403, 404]
+        if body or retry or is_an_action:
+            refusals += [409, 415, 422]
         described = extend_schema(
             **{"request": body, **schema},
             summary=summary,
             description=f"{handler.__doc__ or ''}\n\nRoles: {', '.join(roles)}.".strip(),
-            responses={status: answer, **refusals},
-            parameters=[KEY] if retried else [],
+            responses={status: answer, **dict.fromkeys(refusals, Problem)},
+            parameters=[KEY] if retry else [],
         )
         return described(allow(*roles)(respond))
 
@@ -81,32 +88,7 @@ def operation(
 def write(
     summary: str, roles: Sequence[str], answer: Any, body: Any = None, status: int = 200
 ) -> Callable[[Handler], Handler]:
-    return operation(summary, roles, answer, body, status=status, retried="atomically")
-
-
-class Pages(pagination.CursorPagination):
-    ordering = "id"
-    page_size, max_page_size, page_size_query_param = 100, 500, "limit"
-
-    def decode_cursor(self, request: Request) -> Any:
-        cursor = super().decode_cursor(request)
-        if cursor and cursor.position and not (cursor.position.isdecimal() and len(cursor.position) < 12):
-            raise exceptions.NotFound(self.invalid_cursor_message)
-        return cursor
-
-    def get_page_size(self, request: Request) -> int:
-        field = serializers.IntegerField(min_value=1, max_value=self.max_page_size)
-        try:
-            return field.run_validation(request.query_params.get("limit", self.page_size))
-        except exceptions.ValidationError as error:
-            raise invalid({"limit": error.detail}) from None
-
-
-class IdFilter(filters.NumberFilter):
-    field_class = forms.IntegerField
-
-    def __init__(self, field_name: str | None = None, method: str | None = None) -> None:
-        super().__init__(field_name, method=method, min_value=1, max_value=LARGEST_ID)
+    return operation(summary, roles, answer, body, status=status, retry=Retry.WHOLE)
 
 
 class Withdrawal(Body):
@@ -197,4 +179,4 @@ def named(records: Any, data: dict[str, Any], name: str) -> Any:
     """The record whose ID a body gives under `name`."""
     if found := records.filter(pk=data.pop(name)).first():
         return found
-    raise invalid({name: "There is no such record, or it was marked as entered in error."})
+    raise invalid({name: NO_SUCH_RECORD})

@@ -85,7 +85,7 @@ def decide_to_wait(current: Advice, *, seen: int, until: date, reason: str, by: 
     if current.cycle.trigger_date:
         raise Refused("She has a trigger. Take that back first.")
     if until not in [day.date for day in advice.days[1:]]:
-        raise Refused("She can wait for a scan tomorrow, or the day after.")
+        raise Refused("She can wait for a scan tomorrow, or the day after.", "until")
     may_ovulate = any(note.code == Caution.LH_RISE for note in advice.notes)
     if may_ovulate and not reason.strip():
         raise Refused("Her LH has risen, and she could ovulate while she waits. Give a reason.", "reason")

@@ -171,10 +171,14 @@ def test_advice_is_the_same_record_that_the_page_shows(api, signed_in, question,
     assert signed_in(api.user).get(reverse(page, args=[cycle.pk])).context["advice"].pk == advice["id"]
 
 
-def test_a_trigger_is_decided_on_the_advice_from_her_last_scan(api):
+def test_to_wait_or_trigger_is_decided_on_the_advice_from_her_last_scan(api):
     cycle = make_cycle(start_date=days_ago(9))
     scan = {"date": str(days_ago(0)), "follicles_left": [18, 18, 17], "follicles_right": []}
     api("POST", "visits/", {"cycle": cycle.pk, **scan})
+    advice = api("POST", "advice/", {"cycle": cycle.pk, "question": "stimulation"})
+    assert "until" in api("POST", f"advice/{advice['id']}/wait/", {"until": str(days_ago(-3))}, expect=400)["errors"]
+    assert api("POST", f"advice/{advice['id']}/wait/", {"until": str(days_ago(-1))})["choice"]["wait"]
+    assert cycle.visits.get().next_visit == days_ago(-1)
     advice = api("POST", "advice/", {"cycle": cycle.pk, "question": "stimulation"})
     chosen = {"version": 1, "trigger_date": advice["outputs"]["days"][1]["date"], "trigger_time": "21:30"}
     address = f"advice/{advice['id']}/trigger/"

@@ -9,8 +9,9 @@ from rest_framework.decorators import action
 
 from apps.api.access import require_role
 from apps.api.bodies import Body, Confirmable, Typed, id_field, submit
-from apps.api.errors import Failure, invalid
-from apps.api.operations import IdFilter, Resource, named, operation, write
+from apps.api.errors import declined, invalid, stale
+from apps.api.lists import CycleRecordFilter
+from apps.api.operations import Resource, named, operation, write
 from apps.clinic.access import CLINICAL
 from apps.clinic.models import Role
 from apps.cycles.models import Cycle
@@ -25,6 +26,7 @@ from apps.learning.registry import Question
 from apps.planning.actions import decide
 from apps.planning.forms import DecisionForm
 from apps.planning.question import TRANSFER
+from apps.stimulation.actions import decide_to_wait
 from apps.stimulation.question import STIMULATION
 from apps.stimulation.trigger_form import TriggerForm
 from ivf.errors import Refused
@@ -81,17 +83,22 @@ class NewTrigger(Confirmable):
     reason = serializers.CharField(required=False, allow_blank=True, help_text="Needed to depart from the advice.")
 
 
+class NewWait(Body):
+    until = serializers.DateField(help_text="The day of her next scan: tomorrow, or the day after.")
+    reason = serializers.CharField(
+        required=False, allow_blank=True, max_length=500, help_text="Needed if her LH has risen."
+    )
+
+
 class NewDecision(Body):
     embryos = serializers.ListField(
-        child=id_field(), help_text="The IDs of those to transfer. None means no transfer now."
+        child=id_field(), help_text="The IDs of those to transfer. An empty list is no transfer now."
     )
     reason = serializers.CharField(required=False, allow_blank=True, help_text="Needed to depart from the advice.")
     replacing = id_field(required=False, help_text="The ID of the cycle's last decision, if it has one.")
 
 
-class AdviceFilter(filters.FilterSet):
-    patient = IdFilter("cycle__patient")
-    cycle = IdFilter()
+class AdviceFilter(CycleRecordFilter):
     question = filters.ChoiceFilter(choices=[(name, name) for name in ADVISERS])
 
 
@@ -127,13 +134,15 @@ class Advices(Resource):
         advice = self._current(DOSE)
 
         def save(form: dict[str, Any]) -> Decision:
-            given = {
-                "dose_iu": form["starting_dose_iu"],
-                "dose_ug": form["starting_dose_ug"],
-                "reason": form["reason"],
-                "version": form["version"],
-            }
-            return prescribe(advice, seen=advice.pk, **given, by=self.request.user)
+            return prescribe(
+                advice,
+                seen=advice.pk,
+                dose_iu=form["starting_dose_iu"],
+                dose_ug=form["starting_dose_ug"],
+                reason=form["reason"],
+                version=form["version"],
+                by=self.request.user,
+            )
 
         return submit(PrescriptionForm(), data | {"advice": advice.pk}, save)
 
@@ -144,17 +153,30 @@ class Advices(Resource):
         form = TriggerForm(None, advice)
         return submit(form, data, lambda _: form.save(self.request.user))
 
+    @write("Record the decision to put the trigger off", [Role.CLINICIAN], DecisionSerializer, NewWait, 201)
+    @action(["post"], detail=True)
+    def wait(self, data: dict[str, Any]) -> Decision:
+        """That day becomes the `next_visit` of her last visit."""
+        advice, reason = self._current(STIMULATION), data.get("reason", "")
+        return decide_to_wait(advice, seen=advice.pk, until=data["until"], reason=reason, by=self.request.user)
+
     @write("Record the decision on a transfer plan", [Role.CLINICIAN], DecisionSerializer, NewDecision, 201)
     @action(["post"], detail=True)
     def decision(self, data: dict[str, Any]) -> Decision:
         current = self._current(TRANSFER)
         standing, replacing = latest_decision(TRANSFER, current.cycle), data.setdefault("replacing", None)
         if standing and standing.pk != replacing:
-            raise Failure(409, "stale", f"Decision {standing.pk} stands. To change it, send its ID as `replacing`.")
+            raise stale(f"Decision {standing.pk} stands. To change it, send its ID as `replacing`.")
 
         def save(form: dict[str, Any]) -> Decision:
-            chosen = {"embryo_pks": form["embryos"], "reason": form["reason"]}
-            return decide(current, seen=current.pk, replacing=replacing, **chosen, by=self.request.user)
+            return decide(
+                current,
+                seen=current.pk,
+                replacing=replacing,
+                embryo_pks=form["embryos"],
+                reason=form["reason"],
+                by=self.request.user,
+            )
 
         return submit(DecisionForm(None, current, standing), data, save)
 
@@ -164,7 +186,7 @@ class Advices(Resource):
         if seen.question != question.name:
             raise invalid(f"This advice is about {seen.question}, not {question.name}.")
         if self._advise(question.name, seen.cycle) != seen:
-            raise Failure(409, "stale", "The records, the model or the policy have changed. Ask for the advice again.")
+            raise stale("The records, the model or the policy have changed. Ask for the advice again.")
         return seen
 
     def _advise(self, question: str, cycle: Cycle, **aim: Any) -> Advice:
@@ -179,4 +201,4 @@ def or_declined() -> Iterator[None]:
     try:
         yield
     except Refused as refusal:
-        raise Failure(422, "declined", str(refusal)) from None
+        raise declined(str(refusal)) from None

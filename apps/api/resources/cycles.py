@@ -9,9 +9,10 @@ from rest_framework.decorators import action
 
 from apps.api.access import require_role
 from apps.api.bodies import Body, Confirmable, id_field, submit, version_field
-from apps.api.catalogue import in_standard_units, json_field, with_fields
+from apps.api.catalogue import as_json, in_standard_units, json_field, with_fields
 from apps.api.errors import invalid
-from apps.api.operations import SOURCE, IdFilter, Resource, Withdrawal, Withdrawn, named, operation, write
+from apps.api.lists import IdFilter
+from apps.api.operations import SOURCE, Resource, Withdrawal, Withdrawn, named, operation, write
 from apps.clinic.access import CLINICAL, CLINICIAN_OR_EMBRYOLOGIST
 from apps.clinic.models import Policy, Role, User
 from apps.cycles.actions import save_cycle
@@ -27,7 +28,6 @@ from ivf.record.outcomes import with_implied
 from ivf.record.own import keyed, name_of, own_values
 from ivf.record.stage import Stage, position
 from ivf.record.treatment import from_row
-from ivf.record.values import Reading
 
 NAMES = list(dict.fromkeys(name for section in (*SECTIONS, ENDING) for name in section.names(FIELDS)))
 OWN_FIELDS = "By name, the fields that the clinic has added."
@@ -62,7 +62,7 @@ class CycleSerializer(with_fields(NAMES, is_input=False)):  # type: ignore[misc]
             **identity,
             "patient": cycle.patient_id,
             "source_cycle": cycle.source_cycle_id,
-            **{name: value._asdict() if isinstance(value := row.get(name), Reading) else value for name in NAMES},
+            **{name: as_json(row.get(name)) for name in NAMES},
             "diagnoses": row["diagnoses"].split("+") if "diagnoses" in row else None,
             "trigger_time": f"{cycle.trigger_time:%H:%M}" if cycle.trigger_time else None,
             "no_transfer": cycle.no_transfer or None,
@@ -165,8 +165,8 @@ class Cycles(Resource):
     def _save(self, cycle: Cycle, data: dict[str, Any]) -> Cycle:
         own = own_values(Policy.current().catalogue)
         shape = type("OwnFields", (Body,), {name: json_field(field, is_input=True) for name, field in own.items()})
-        data, user = data | keyed(shape().run_validation(data.get("own_fields", {}))), self.request.user
-        data.pop("own_fields", None)
+        data |= keyed(shape().run_validation(data.pop("own_fields", {})))
+        user = self.request.user
         form = CycleForm(cycle, data, user)
         if not form.fields:
             raise invalid("Name at least one field to change.")

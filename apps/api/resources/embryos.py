@@ -9,7 +9,8 @@ from rest_framework import serializers
 
 from apps.api.bodies import Body, Confirmable, submit
 from apps.api.errors import invalid
-from apps.api.operations import IdFilter, Resource, operation, write
+from apps.api.lists import CycleRecordFilter
+from apps.api.operations import Resource, operation, write
 from apps.clinic.access import CLINICAL
 from apps.clinic.models import Role
 from apps.cycles.models import Cycle
@@ -129,9 +130,7 @@ class DishForm(GridForm):
         return data
 
 
-class EmbryoFilter(filters.FilterSet):
-    patient = IdFilter("cycle__patient")
-    cycle = IdFilter()
+class EmbryoFilter(CycleRecordFilter):
     state = filters.ChoiceFilter(choices=[*Embryo.Storage.choices, ("transferred", "Transferred")], method="in_state")
 
     def in_state(self, embryos: Any, name: str, state: str) -> Any:

@@ -6,7 +6,8 @@ from rest_framework import serializers
 from rest_framework.decorators import action
 
 from apps.api.bodies import Body
-from apps.api.operations import IdFilter, Resource, operation, write
+from apps.api.lists import IdFilter
+from apps.api.operations import Resource, operation, write
 from apps.api.resources.jobs import JobSerializer
 from apps.clinic.access import SIGNED_IN
 from apps.clinic.models import Role

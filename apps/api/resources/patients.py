@@ -8,10 +8,10 @@ from rest_framework.decorators import action
 
 from apps.api.bodies import Body, Confirmable, id_field, submit, version_field
 from apps.api.errors import invalid
-from apps.api.operations import SOURCE, IdFilter, Resource, Withdrawal, Withdrawn, named, operation, write
+from apps.api.lists import IdFilter
+from apps.api.operations import SOURCE, Resource, Withdrawal, Withdrawn, named, operation, write
 from apps.clinic.access import CLINICAL
 from apps.clinic.models import Role
-from apps.clinic.pages import Form
 from apps.patients.actions import link_patients, register_patient, update_patient
 from apps.patients.forms import PatientForm
 from apps.patients.models import Link, Patient
@@ -46,9 +46,12 @@ class PatientSearch(Body):
     query = serializers.CharField(required=False, max_length=100, help_text="Words in her ID or name.")
 
 
+class PatientFilter(filters.FilterSet):
+    twins_unsafe = filters.BooleanFilter()
+
+
 class Patients(Resource):
-    queryset, serializer_class = Patient.objects.valid(), PatientSerializer
-    filterset_class = type("PatientFilter", (filters.FilterSet,), {"twins_unsafe": filters.BooleanFilter()})
+    queryset, serializer_class, filterset_class = Patient.objects.valid(), PatientSerializer, PatientFilter
     patient_of = attrgetter("pk")
 
     @operation("List patients", CLINICAL, PatientSerializer(many=True))
@@ -77,7 +80,8 @@ class Patients(Resource):
 
     @write("Change a patient", [Role.CLINICIAN], PatientSerializer, PatientChange)
     def partial_update(self, data: dict[str, Any]) -> Patient:
-        form, by = PatientForm(None, patient := self.record()), self.request.user
+        patient, by = self.record(), self.request.user
+        form = PatientForm(None, patient)
         return submit(form, data, lambda _: update_patient(patient, form.values, version=data["version"], by=by))
 
     @write("Mark a patient as entered in error", [Role.CLINICIAN], Withdrawn, Withdrawal)
@@ -122,7 +126,7 @@ class Links(Resource):
     @write("Link a patient to her partner, donor or carrier", [Role.CLINICIAN], LinkSerializer, NewLink, 201)
     def create(self, data: dict[str, Any]) -> Link:
         patient, other = (named(Patient.objects.valid(), data, name) for name in ("patient", "other"))
-        return submit(Form(), {}, lambda _: link_patients(patient, other, data["role"], by=self.request.user))
+        return link_patients(patient, other, data["role"], by=self.request.user)
 
     @write("Mark a link as entered in error", [Role.CLINICIAN], Withdrawn, Withdrawal)
     @action(["post"], detail=True)

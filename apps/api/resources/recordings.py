@@ -1,7 +1,6 @@
 from operator import attrgetter
 from typing import Any
 
-from django_filters import rest_framework as filters
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import exceptions, serializers
@@ -9,8 +8,9 @@ from rest_framework.decorators import action
 from rest_framework.response import Response
 
 from apps.api.bodies import Body, id_field, submit, version_field
-from apps.api.errors import Failure, invalid
-from apps.api.operations import IdFilter, Resource, Withdrawal, Withdrawn, named, operation, write
+from apps.api.errors import declined, invalid
+from apps.api.lists import CycleRecordFilter
+from apps.api.operations import Resource, Retry, Withdrawal, Withdrawn, named, operation, write
 from apps.api.resources.advice import AdviceSerializer, or_declined
 from apps.api.resources.jobs import JobSerializer
 from apps.api.retries import Upload
@@ -60,11 +60,13 @@ class AnalysedRecordingSerializer(RecordingSerializer):
 
     @extend_schema_field(JobSerializer(allow_null=True))
     def get_job(self, recording: Recording) -> Any:
-        return (marking := recording.marking) and marking.job and JobSerializer(marking.job).data
+        marking = recording.marking
+        return JobSerializer(marking.job).data if marking and marking.job else None
 
     @extend_schema_field(AnalysisSerializer(allow_null=True))
     def get_analysis(self, recording: Recording) -> Any:
-        return (analysis := _analysis(recording)) and AnalysisSerializer(analysis).data
+        analysis = _analysis(recording)
+        return AnalysisSerializer(analysis).data if analysis else None
 
 
 class Identity(Body):
@@ -94,11 +96,6 @@ class NewMarks(Body):
     )
 
 
-class RecordingFilter(filters.FilterSet):
-    patient = IdFilter("cycle__patient")
-    cycle = IdFilter()
-
-
 class Uploads(Resource):
     queryset = Cycle.objects.valid()
 
@@ -107,7 +104,7 @@ class Uploads(Resource):
         [Role.CLINICIAN],
         RecordingSerializer,
         status=201,
-        retried="apart",
+        retry=Retry.BY_ITSELF,
         request={FILE: OpenApiTypes.BINARY},
         tags=["recordings"],
     )
@@ -132,7 +129,7 @@ class Uploads(Resource):
 
 class Recordings(Resource):
     queryset = Recording.objects.valid().select_related("cycle")
-    serializer_class, filterset_class = RecordingSerializer, RecordingFilter
+    serializer_class, filterset_class = RecordingSerializer, CycleRecordFilter
     patient_of = attrgetter("patient_pk")
 
     @operation("List recordings", CLINICAL, RecordingSerializer(many=True))
@@ -173,7 +170,7 @@ class Recordings(Resource):
         """It is for research, and is no part of the transfer plan."""
         analysis = _analysis(self.read())
         if not (analysis and analysis.usable):
-            raise Failure(422, "declined", "This recording has no usable analysis.")
+            raise declined("This recording has no usable analysis.")
         with or_declined():
             return advise(analysis, by=self.request.user)
 

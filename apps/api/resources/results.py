@@ -7,7 +7,8 @@ from rest_framework.decorators import action
 
 from apps.api.bodies import Confirmable, Typed, id_field, submit, version_field
 from apps.api.catalogue import in_standard_units, with_fields
-from apps.api.operations import SOURCE, IdFilter, Resource, Withdrawal, Withdrawn, named, operation, write
+from apps.api.lists import IdFilter
+from apps.api.operations import SOURCE, Resource, Withdrawal, Withdrawn, named, operation, write
 from apps.clinic.access import CLINICAL, CLINICIAN_OR_NURSE
 from apps.cycles.forms import CorrectionForm, ResultsForm
 from apps.cycles.models import Measurement
@@ -74,7 +75,8 @@ class Results(Resource):
     def create(self, data: dict[str, Any]) -> Any:
         """For results taken between cycles. Those of a cycle are fields of that cycle."""
         patient = named(Patient.objects.valid(), data, "patient")
-        form, data["date_unknown"] = ResultsForm(None, patient), data["date"] is None
+        form = ResultsForm(None, patient)
+        data["date_unknown"] = data["date"] is None
         in_standard_units(form)
         return submit(
             form, data, lambda _: record_results(patient, form.results, on=data["date"], by=self.request.user)

@@ -7,8 +7,9 @@ from rest_framework import serializers
 from rest_framework.decorators import action
 
 from apps.api.bodies import Confirmable, id_field, submit, version_field
-from apps.api.catalogue import Reading, with_fields
-from apps.api.operations import IdFilter, Resource, Withdrawal, Withdrawn, named, operation, write
+from apps.api.catalogue import ReadingSerializer, with_fields
+from apps.api.lists import CycleRecordFilter
+from apps.api.operations import Resource, Withdrawal, Withdrawn, named, operation, write
 from apps.clinic.access import CLINICAL, CLINICIAN_OR_EMBRYOLOGIST
 from apps.cycles.models import Cycle
 from apps.dashboard.follow_up import pending
@@ -20,7 +21,7 @@ from ivf.record.catalogue import LOSSES, OUTCOME_FIELDS, OUTCOME_STEPS
 
 class OutcomeSerializer(serializers.ModelSerializer):
     summary = serializers.CharField()
-    hcg_iu_l = Reading(source="hcg_level", allow_null=True)
+    hcg_iu_l = ReadingSerializer(source="hcg_level", allow_null=True)
     pregnancy_loss = serializers.SerializerMethodField()
     weeks = serializers.IntegerField(allow_null=True, help_text="At birth: `weeks_at_birth`, or else by the dates.")
 
@@ -86,9 +87,7 @@ class OutcomeChange(Confirmable, with_fields(DETAILS, is_input=True)):  # type: 
     lost_to_follow_up = serializers.BooleanField(required=False)
 
 
-class TransferFilter(filters.FilterSet):
-    patient = IdFilter("cycle__patient")
-    cycle = IdFilter()
+class TransferFilter(CycleRecordFilter):
     made_from = filters.DateFilter("date", "gte", input_formats=["%Y-%m-%d"])
     made_to = filters.DateFilter("date", "lte", input_formats=["%Y-%m-%d"])
     outcome = filters.ChoiceFilter(choices=[("pending", "A step is still to come")], method="unfinished")
@@ -134,7 +133,8 @@ class Transfers(Resource):
     @action(["patch"], detail=True)
     def outcome(self, data: dict[str, Any]) -> Outcome:
         """`version` is the outcome's. Null is pending, and 0 is none."""
-        form, by = OutcomeForm(None, outcome := self.record().outcome), self.request.user
+        outcome, by = self.record().outcome, self.request.user
+        form = OutcomeForm(None, outcome)
         return submit(form, data, lambda _: record_outcome(outcome, form.values, version=data["version"], by=by))
 
     @write("Mark a transfer as entered in error", CLINICIAN_OR_EMBRYOLOGIST, Withdrawn, Withdrawal)

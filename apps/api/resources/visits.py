@@ -1,19 +1,18 @@
 from operator import attrgetter
 from typing import Any
 
-from django_filters import rest_framework as filters
 from rest_framework import serializers
 from rest_framework.decorators import action
 
 from apps.api.bodies import Confirmable, Typed, id_field, submit, version_field
-from apps.api.catalogue import json_field
-from apps.api.operations import SOURCE, IdFilter, Resource, Withdrawal, Withdrawn, named, operation, write
+from apps.api.catalogue import as_json, json_field
+from apps.api.lists import CycleRecordFilter
+from apps.api.operations import SOURCE, Resource, Withdrawal, Withdrawn, named, operation, write
 from apps.clinic.access import CLINICAL, CLINICIAN_OR_NURSE
 from apps.cycles.models import Cycle, Dose, Visit
 from apps.cycles.visit_forms import DoseForm, VisitForm
 from apps.cycles.visits import save_dose, save_visit
 from ivf.record.stimulation import MOST_FOLLICLES, STARTING_DOSES, VISIT_FIELDS
-from ivf.record.values import Reading
 
 DOSE_UNITS = list(STARTING_DOSES)
 
@@ -48,8 +47,7 @@ class VisitSerializer(measured(is_input=False)):  # type: ignore[misc]
     source = serializers.CharField(help_text=SOURCE)
 
     def to_representation(self, visit: Visit) -> dict[str, Any]:
-        values = visit.event._asdict()
-        values |= {name: value._asdict() for name, value in values.items() if isinstance(value, Reading)}
+        values = {name: as_json(value) for name, value in visit.event._asdict().items()}
         return {"id": visit.pk, "version": visit.version, "cycle": visit.cycle_id, **values, "source": visit.source}
 
 
@@ -87,14 +85,9 @@ class DoseChange(Confirmable):
     drug = serializers.CharField(required=False, allow_blank=True)
 
 
-class EventFilter(filters.FilterSet):
-    patient = IdFilter("cycle__patient")
-    cycle = IdFilter()
-
-
 class Visits(Resource):
     queryset = Visit.objects.valid().filter(cycle__entered_in_error="").select_related("cycle")
-    serializer_class, filterset_class = VisitSerializer, EventFilter
+    serializer_class, filterset_class = VisitSerializer, CycleRecordFilter
     patient_of = attrgetter("patient_pk")
 
     @operation("List visits", CLINICAL, VisitSerializer(many=True))
@@ -126,7 +119,7 @@ class Visits(Resource):
 
 class Doses(Resource):
     queryset = Dose.objects.valid().filter(cycle__entered_in_error="").select_related("cycle")
-    serializer_class, filterset_class = DoseSerializer, EventFilter
+    serializer_class, filterset_class = DoseSerializer, CycleRecordFilter
     patient_of = attrgetter("patient_pk")
 
     @operation("List doses", CLINICAL, DoseSerializer(many=True))

@@ -15,6 +15,7 @@ from apps.embryos.warming_form import MOST_EGGS, WarmingForm
 from ivf.record.grades import MOST_EMBRYOS
 
 NOT_WARMED = "not_warmed"
+NONE_WARMED = digest([])  # the version of a cycle that has warmed nothing
 RESULTS = [NOT_WARMED, *Warming.Result.values]
 
 
@@ -54,14 +55,20 @@ def _sheet(cycle: Cycle) -> dict[str, Any]:
     form = WarmingForm(None, cycle)
     return {
         "version": form.initial["version"],
-        "date": form.initial["date"] if form.initial["version"] != digest([]) else None,
+        "date": form.initial["date"] if form.initial["version"] != NONE_WARMED else None,
         "embryos": [
             {"embryo": embryo.pk, "result": result.initial or NOT_WARMED, "grade": grade.initial}
             for embryo, result, grade in form.embryo_rows
         ],
         "eggs": [
-            {"lot": lot.cycle.pk, "warmed": warmed.initial, "survived": survived.initial}
-            | {"egg_age": lot.egg_age, "frozen": lot.frozen, "left": lot.left}
+            {
+                "lot": lot.cycle.pk,
+                "warmed": warmed.initial,
+                "survived": survived.initial,
+                "egg_age": lot.egg_age,
+                "frozen": lot.frozen,
+                "left": lot.left,
+            }
             for lot, warmed, survived in form.lot_rows
         ],
     }
@@ -79,7 +86,8 @@ class Warmings(Resource):
     @write("Record or correct a cycle's warming", [Role.EMBRYOLOGIST], WarmingSheet, WarmingChange)
     def partial_update(self, data: dict[str, Any]) -> Any:
         """The ID is the cycle's. Embryos, lots and fields that are not named stay as they are."""
-        form = WarmingForm(None, cycle := self.record())
+        cycle = self.record()
+        form = WarmingForm(None, cycle)
         for listed, kind in (("embryos", "embryo"), ("eggs", "lot")):
             for entry in data.pop(listed, ()):
                 pk = entry.pop(kind)
@@ -87,5 +95,5 @@ class Warmings(Resource):
                 if not cells.keys() <= form.fields.keys():
                     raise invalid({listed: f"{kind.capitalize()} {pk} is not in storage for this cycle."})
                 data |= cells
-        submit(form, {"version": digest([])} | data, lambda _: form.save(by=self.request.user))
+        submit(form, {"version": NONE_WARMED} | data, lambda _: form.save(by=self.request.user))
         return _sheet(cycle)
