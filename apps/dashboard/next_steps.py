@@ -87,13 +87,14 @@ def _pgt(entry: Entry) -> list[Task]:
 def _of_a_current_cycle(cycle: OpenCycle, morning: Morning) -> Iterator[Task]:
     treatment, stage, today = cycle.treatment, cycle.position.stage, morning.today
     yield from _alerts(cycle, morning)
-    if stage in (Stage.PLANNED, Stage.STIMULATING) or (stage is Stage.TO_TRANSFER and not treatment.is_stimulated):
+    prepares_her_lining = treatment.course.donors_dish or (stage is Stage.TO_TRANSFER and not treatment.is_stimulated)
+    if stage in (Stage.PLANNED, Stage.STIMULATING) or prepares_her_lining:
         yield from _visits(cycle, today)
     if stage in (Stage.STIMULATING, Stage.TRIGGERED) and _awaits_bloods(treatment.visits):
         yield Task(Heading.RESULTS, f"Blood results of {_day(treatment.visits[-1].date, today)}", tasks.COMPLETE_VISIT)
 
     if stage is Stage.PLANNED:
-        yield from _transfer(cycle, today) if cycle.choice.day else _before_the_start(treatment, today)
+        yield from _before_the_start(treatment, today)
     elif stage is Stage.STIMULATING:
         yield from _trigger_decision(cycle, morning)
     elif stage is Stage.TRIGGERED:
@@ -103,7 +104,7 @@ def _of_a_current_cycle(cycle: OpenCycle, morning: Morning) -> Iterator[Task]:
     elif treatment.cycle_type == "egg_freezing":
         if stage is Stage.LABORATORY:
             yield Task(Heading.DISHES, "Say how many eggs were frozen", tasks.RECORD_RETRIEVAL)
-    elif treatment.cycle_type == "frozen":
+    elif treatment.cycle_type == "frozen" or treatment.course.donors_dish:
         yield from _transfer(cycle, today)
     else:
         yield from _dish(cycle, today)

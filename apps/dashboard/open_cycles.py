@@ -1,7 +1,7 @@
 """The cycles that have work left, read in a fixed number of queries."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from datetime import date, timedelta
 from typing import Any, NamedTuple
 
@@ -30,6 +30,7 @@ from ivf.transfer.eligibility import why_not
 from ivfclinic.plumbing import statements
 from ivfclinic.plumbing.statements import Keys
 
+WITH_EMBRYOS = (Stage.LABORATORY, Stage.TO_TRANSFER)
 AHEAD = timedelta(days=7)
 # Past these a cycle is still listed, but as one that was left open, for which its whole record need not be read.
 SINCE_THE_START, SINCE_AN_EVENT = timedelta(weeks=12), timedelta(weeks=3)
@@ -121,7 +122,7 @@ def read(listed: Collection[Entry], policy: Policy, today: date) -> dict[int, Op
     listed = [entry for entry in listed if entry.pk in treatments]  # unless it was withdrawn a moment ago
     positions = {entry.pk: position(treatments[entry.pk], today) for entry in listed}
 
-    choosing = [entry for entry in listed if entry.is_unfinished and _may_choose(treatments[entry.pk], positions)]
+    choosing = [entry for entry in listed if entry.is_unfinished and positions[entry.pk].stage in WITH_EMBRYOS]
     embryos = defaultdict(list)
     for embryo in traced_embryos(set[int]().union(*(givers[entry.patient_pk] for entry in choosing))):
         if embryo.origin in rows and not embryo.transferred_in:
@@ -160,12 +161,6 @@ def _givers(patients: set[int]) -> dict[int, set[int]]:
         for receiver, giver in link.ways:
             givers.get(receiver, set()).add(giver)
     return givers
-
-
-def _may_choose(treatment: Treatment, positions: Mapping[int, Position]) -> bool:
-    """A recipient's embryos may be growing in her donor's cycle."""
-    has_begun = positions[treatment.cycle_pk].stage in (Stage.LABORATORY, Stage.TO_TRANSFER)
-    return has_begun or (treatment.has_donor_eggs and treatment.cycle_type in WITH_DISH)
 
 
 def _is_at_hand(embryo: Traced, origin: Treatment, cycle: Treatment) -> bool:

@@ -86,7 +86,7 @@ def _page_for(treatment: Treatment, stage: Stage, user: User) -> str:
         return "chart"
     if stage is Stage.TO_TRANSFER and user.is_clinician:
         return "plan"
-    if stage in (Stage.LABORATORY, Stage.TO_TRANSFER) and user.is_embryologist:
+    if stage in (Stage.LABORATORY, Stage.TO_TRANSFER) and user.is_embryologist and not treatment.course.donors_dish:
         return {"frozen": "warming", "egg_freezing": "cycle"}.get(treatment.cycle_type, "embryo_grid")
     return "cycle"
 

@@ -61,10 +61,8 @@ def is_in_its_dish(embryo: Embryo, cycle: Cycle) -> bool:
     if embryo.cycle_id == cycle.pk:
         return True
     origin, is_growing = embryo.cycle, embryo.storage == Embryo.Storage.IN_CULTURE
-    if not (is_growing and cycle.has_dish and origin.start_date and cycle.start_date):
-        return False
-    are_in_step = abs(origin.start_date - cycle.start_date).days <= transfers.USUAL_DAYS_FROM_START[-1]
-    return are_in_step and origin.patient_id != cycle.patient_id
+    are_in_step = transfers.are_in_step(origin.start_date, cycle.start_date)
+    return is_growing and cycle.has_dish and are_in_step and origin.patient_id != cycle.patient_id
 
 
 @clinical_write()

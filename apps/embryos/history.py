@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 from apps.clinic.sources import Source
 from apps.cycles.history import Patients, belonging_to, cycle_rows
 from apps.embryos.counts import Traced, counts_by_cycle, traced_embryos
+from apps.embryos.donors_dishes import donors_dishes
 from apps.embryos.models import EggWarming, Outcome, Placement, Warming
 from apps.patients.models import Link
 from ivf.record.catalogue import OUTCOME_FIELDS, WITH_DISH, WITH_RETRIEVAL, Row
@@ -50,6 +51,8 @@ def with_events(rows: dict[int, Row], patients: Patients) -> dict[int, Row]:
     _add_transfers(rows, embryos, patients)
     if has_donor_eggs:
         _mark_who_carries(rows, patients)
+        for row, dish in donors_dishes(rows[pk] for pk in wanted):
+            _note(row, donors_dish=dish)
     return {pk: rows[pk] for pk in wanted}
 
 

@@ -146,6 +146,13 @@ class Outcome(NamedTuple):
         return [step for step in steps if step is not None]
 
 
+class DonorsDish(NamedTuple):
+    """Embryos that are growing for a recipient in a linked patient's cycle."""
+
+    eggs_on: date | None
+    last_graded: int  # the latest day on which one of them was, or 0
+
+
 class Course(NamedTuple):
     """What the clinic's own records show of a cycle's progress, and a file's row cannot."""
 
@@ -155,3 +162,4 @@ class Course(NamedTuple):
     warming_date: date | None = None  # of its eggs or embryos
     out_of_storage: int = 0  # embryos that survived warming, and have gone nowhere since
     is_lost_to_follow_up: bool = False
+    donors_dish: DonorsDish | None = None

@@ -77,9 +77,10 @@ def position(treatment: Treatment, today: date) -> Position:
         return Position(Stage.ENDED)
     if treatment.cycle_type == "frozen":
         return _of_a_frozen_cycle(treatment, today)
-    if _has_eggs(treatment):
-        is_ready = max(course.in_culture, default=0) >= BLASTOCYST_DAY
-        return Position(Stage.TO_TRANSFER if is_ready else Stage.LABORATORY, day_in_culture(treatment, today))
+    if has_eggs(treatment) or course.donors_dish:
+        graded = course.donors_dish.last_graded if course.donors_dish else max(course.in_culture, default=0)
+        stage = Stage.TO_TRANSFER if graded >= BLASTOCYST_DAY else Stage.LABORATORY
+        return Position(stage, day_in_culture(treatment, today))
     return _before_the_eggs(treatment, today)
 
 
@@ -103,6 +104,8 @@ def is_history(treatment: Treatment, on: date) -> bool:
 
 def day_of_the_eggs(treatment: Treatment) -> date | None:
     """When they were retrieved or warmed, or are to be."""
+    if treatment.course.donors_dish:
+        return treatment.course.donors_dish.eggs_on
     if treatment.cycle_type == "frozen_eggs":
         return treatment.course.warming_date
     if treatment.laboratory.retrieval_date:
@@ -145,7 +148,7 @@ def _of_a_frozen_cycle(treatment: Treatment, today: date) -> Position:
     return Position(Stage.TO_TRANSFER if treatment.course.warming_date else Stage.PLANNED)
 
 
-def _has_eggs(treatment: Treatment) -> bool:
+def has_eggs(treatment: Treatment) -> bool:
     """A retrieval that has only its date may still be to come."""
     counts = treatment.laboratory
     known = counts.oocytes, counts.mature_oocytes, counts.eggs_warmed, counts.fertilised, counts.blastocysts

@@ -221,3 +221,8 @@ def _label(name: str) -> str:
 
 def _days(count: int) -> str:
     return "1 day" if count == 1 else f"{count} days"
+
+
+def are_in_step(start: date | int | None, other: date | int | None) -> bool:
+    """Whether cycles with these starts are of the same weeks, so that one can have the other's fresh embryos."""
+    return isinstance(start, date) and isinstance(other, date) and abs(start - other).days <= USUAL_DAYS_FROM_START[-1]

@@ -86,11 +86,16 @@ def test_a_decision_is_to_be_made_again_when_a_better_embryo_is_graded(clinician
     assert "changed since" in worklist(days_ago(0)).lines["decisions"][0].task.note
 
 
-def test_a_recipients_transfer_is_planned_from_her_donors_dish(db):
-    donor, recipient = cycle_of("donor", no_transfer="deferred"), cycle_of("recipient", egg_source="donor", egg_age=25)
+@pytest.mark.parametrize(
+    ("day", "grade", "heading", "stage"), [(1, "2PN", "waiting", "laboratory"), (5, "4AA", "decisions", "to_transfer")]
+)
+def test_a_recipient_follows_her_donors_dish(db, day, grade, heading, stage):
+    donor = cycle_of("donor", no_transfer="deferred", retrieval_date=days_ago(day))
+    recipient = cycle_of("recipient", egg_source="donor", egg_age=25)
     link_patients(recipient.patient, donor.patient, "donor", by=None)
-    make_embryos(donor, "4AA")
-    assert listed()["decisions"] == ["recipient"]
+    make_embryos(donor, grade, day=day)
+    lines = [line for each in worklist(days_ago(0)).lines.values() for line in each if line.entry.pk == recipient.pk]
+    assert [(line.task.heading, line.position) for line in lines] == [(heading, (stage, day))]
 
 
 def test_work_leaves_when_it_is_done_and_never_because_it_is_old(import_file):
