@@ -27,15 +27,22 @@ from tests.building import make_cycle, make_embryos
 browser = Client(headers={"host": "localhost"})
 browser.force_login(User.objects.create_user("ana", is_clinician=True, is_embryologist=True))
 times = {}
-for patient in Patient.objects.order_by("pk")[:30]:
-    cycle = make_cycle(patient, age=38, amh_ng_ml=2.2, afc=12, bmi=24, oocytes=14, fertilised=12)
+
+def visit(name, address):
+    start = time.process_time()
+    assert browser.get(address).status_code == 200
+    times.setdefault(name, []).append(time.process_time() - start)
+
+patients, markers = list(Patient.objects.order_by("pk")[:60]), dict(age=38, amh_ng_ml=2.2, afc=12, bmi=24)
+for patient, newcomer in zip(patients[:30], patients[30:]):
+    visit("consultation, before treatment", reverse("consultation", args=[make_cycle(newcomer, **markers).pk]))
+    visit("patient, before treatment", newcomer.get_absolute_url())
+    cycle = make_cycle(patient, **markers, oocytes=14, fertilised=12)
     make_embryos(cycle, "4AA 4AB 3BB 5BA 4BC 3CB EB 4CC 5AA morula 3AB 4BB")
-    pages = {"Today": "/", "patient": patient.get_absolute_url()}
-    pages |= {name: reverse(name, args=[cycle.pk]) for name in ("cycle", "consultation", "dose", "embryo_grid", "plan")}
-    for name, address in pages.items():
-        start = time.process_time()
-        assert browser.get(address).status_code == 200
-        times.setdefault(name, []).append(time.process_time() - start)
+    visit("Today", "/")
+    visit("patient", patient.get_absolute_url())
+    for name in ("cycle", "consultation", "dose", "embryo_grid", "plan"):
+        visit(name, reverse(name, args=[cycle.pk]))
 print(json.dumps({name: sorted(each)[len(each) // 2] for name, each in times.items()}))
 """
 
