@@ -37,7 +37,7 @@ def record(
     by: User | None,
     kind: Kind = Kind.CHANGE,
     patient_pk: int | None = None,
-    touched: Collection[int] = (),  # the patients of a bulk write, if they are known
+    touched: Collection[int] | None = None,  # the patients of a bulk write, if they are known
     before: Mapping[str, Any] | None = None,
     after: Mapping[str, Any] | None = None,
 ) -> int:

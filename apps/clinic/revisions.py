@@ -29,9 +29,9 @@ def advance(patient_pk: int | None, number: int) -> None:
         _set([Revision(patient_pk=patient_pk or EVERYONE, number=number)], "number")
 
 
-def advance_in_bulk(patient_pks: Collection[int], number: int) -> None:
-    """For an import, an undoing, an erasure or a restore. If it names no patients, or very many, it may bear on any."""
-    if not 0 < len(patient_pks) <= MOST_NAMED:
+def advance_in_bulk(patient_pks: Collection[int] | None, number: int) -> None:
+    """For an import, an undoing, an erasure or a restore. One of unknown or very many patients bears on all."""
+    if patient_pks is None or len(patient_pks) > MOST_NAMED:
         patient_pks = [EVERYONE]
     _set([Revision(patient_pk=pk, number=number) for pk in (IN_BULK, *patient_pks)], "number")
 

@@ -96,7 +96,8 @@ def test_today_checks_again_only_the_patient_whose_records_changed(monkeypatch, 
     checked = []
     monkeypatch.setattr("apps.learning.staleness.changes_since", lambda advice, _: checked.append(advice.cycle))
     make_embryos(cycles[1], "4BB")
-    import_file("patient_id,start_date,age\nOTHER,2022-01-01,30\n")
+    for _ in ("new", "and again, unchanged"):
+        import_file("patient_id,start_date,age\nOTHER,2022-01-01,30\n")
     worklist(days_ago(0))
     assert checked == [cycles[1]]
 
