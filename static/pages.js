@@ -3,6 +3,11 @@ document.querySelector("[data-focus]")?.focus();
 
 addEventListener("click", ({ target }) => target.matches("[data-print]") && print());
 
+// Paper cannot be unfolded.
+addEventListener("beforeprint", () => {
+  for (const folded of document.querySelectorAll("details[data-printed]")) folded.open = true;
+});
+
 // On a phone, a stacked table shows its column's heading in each cell.
 function headStackedCells() {
   for (const table of document.querySelectorAll("table.stacked")) {

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from apps.chance.results import Consultation, ConsultationInputs
 from apps.learning.advisers import Result
 from apps.learning.results import Chance
+from ivf.record.outdated import SET_ASIDE
 from ivf.record.values import in_100
 
 RETRIEVAL = "one egg retrieval with all its transfers, fresh and frozen"
@@ -49,4 +50,9 @@ def gist(answer: Consultation) -> str:
 
 
 def present(result: Result[ConsultationInputs, Consultation]) -> dict[str, object]:
-    return {"main": headline(result.answer)}
+    codes = {note.code for note in result.answer.notes}
+    return {
+        "main": headline(result.answer),
+        "has_outdated_result": SET_ASIDE in codes,
+        "is_less_certain": bool(codes - {SET_ASIDE}),
+    }

@@ -45,6 +45,18 @@ class VersionField(forms.IntegerField):
     widget = forms.HiddenInput
 
 
+def _speak_plainly(field: forms.Field) -> None:
+    """In place of Django's own words, unless the field has been given others."""
+    messages = field.error_messages
+    messages.setdefault("min_value", "It must be at least %(limit_value)s.")
+    messages.setdefault("max_value", "It can be at most %(limit_value)s.")
+    if messages["required"] is forms.Field.default_error_messages["required"]:
+        if isinstance(field, forms.BooleanField):
+            messages["required"] = "Tick this to go on."
+        elif isinstance(field.widget, forms.Select | forms.RadioSelect):
+            messages["required"] = "Choose one."
+
+
 class Form(forms.Form):
     # The server's messages say more than the browser's, and appear beside the field.
     use_required_attribute = False
@@ -55,6 +67,11 @@ class Form(forms.Form):
 
     def __init__(self, data: Any = None, files: Any = None, initial: Any = None) -> None:
         super().__init__(data, files, initial=initial, label_suffix="")
+
+    def full_clean(self) -> None:
+        for field in self.fields.values() if self.is_bound else ():
+            _speak_plainly(field)
+        super().full_clean()
 
     def unusual(self) -> Iterable[str]:
         """What to point out about a valid form before it is saved."""

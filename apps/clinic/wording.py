@@ -1,6 +1,7 @@
 """How numbers and values are said on pages. Every template has these filters."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import date
 from functools import lru_cache
 from typing import Any
 
@@ -12,6 +13,7 @@ from django.utils.html import format_html
 from apps.clinic.models import Letterhead, Policy
 from apps.clinic.signin import links
 from ivf.record.catalogue import FIELDS, RESULTS, Field, Row
+from ivf.record.dates import said
 from ivf.record.own import name_of
 from ivf.record.values import in_100, p_value, plain
 
@@ -53,6 +55,11 @@ def to_her(label: str) -> str:
 @register.filter
 def interval(ends: Sequence[float] | None, digits: int) -> str:
     return f"({ends[0]:.{digits}f} to {ends[1]:.{digits}f})" if ends else ""
+
+
+@register.filter
+def day(iso: str) -> str:
+    return said(date.fromisoformat(iso))
 
 
 @register.filter

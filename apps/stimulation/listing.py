@@ -62,6 +62,7 @@ def record_of(cycle: Cycle, around: Mapping[int, Treatment], policy: Policy) -> 
             )
     times = timetable(treatment, thresholds, timezone.get_current_timezone()) if cycle.has_retrieval else None
     has_dish = times and cycle.has_dish and not cycle.cancelled
+    others, began = _others_with_a_chart(treatment, around), first_day(treatment)
     return {
         "treatment": treatment,
         "drawing": draw(treatment, thresholds),
@@ -72,18 +73,14 @@ def record_of(cycle: Cycle, around: Mapping[int, Treatment], policy: Policy) -> 
         "timetable": None if cycle.cancelled else times,
         "trigger_drug": TRIGGER_DRUGS.get(treatment.trigger.trigger_drug or ""),
         "dish_days": [(number, times.dish_day(number)) for number in DISH_DAYS] if times and has_dish else [],
-        "last_cycle": _last_with_a_chart(treatment, around),
+        "last_cycle": next((other for other in reversed(others) if first_day(other) < began), None),
+        "next_cycle": next((other for other in others if first_day(other) > began), None),
     }
 
 
-def _last_with_a_chart(this: Treatment, around: Mapping[int, Treatment]) -> Treatment | None:
-    """Of the same kind: a stimulation, or a lining."""
-    earlier = [
-        other
-        for other in around.values()
-        if other.patient_id == this.patient_id
-        and other.visits
-        and other.is_stimulated == this.is_stimulated
-        and first_day(other) < first_day(this)
-    ]
-    return max(earlier, key=first_day, default=None)
+def _others_with_a_chart(this: Treatment, around: Mapping[int, Treatment]) -> list[Treatment]:
+    """Hers of the same kind, a stimulation or a lining, the earliest first."""
+    hers = (other for other in around.values() if other.patient_id == this.patient_id)
+    return sorted(
+        (other for other in hers if other.visits and other.is_stimulated == this.is_stimulated), key=first_day
+    )

@@ -9,6 +9,7 @@ from ivf.record.notes import Note
 from ivf.record.treatment import Treatment
 
 OUTDATED = timedelta(days=2 * 365)
+SET_ASIDE = "outdated_result"  # the code of its note
 
 
 def without_outdated(treatment: Treatment, today: date | None = None, *, even_if_poor: bool = False) -> Treatment:
@@ -32,7 +33,7 @@ def set_aside(treatment: Treatment) -> Iterator[Note]:
     for name in MARKERS:
         if name in treatment.taken and treatment.is_stimulated and not treatment.has(name):
             text = f"{FIELDS[name].label} of {treatment.when_taken(name)} is over two years old, and is not used."
-            yield Note("outdated_result", f"{text} Measure it again.")
+            yield Note(SET_ASIDE, f"{text} Measure it again.")
 
 
 def _is_poor(treatment: Treatment, name: str) -> bool:

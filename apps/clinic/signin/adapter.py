@@ -18,7 +18,11 @@ LOCKED = "Too many failed attempts. Try again in five minutes."
 
 
 class Adapter(DefaultAccountAdapter):
-    error_messages = DefaultAccountAdapter.error_messages | {"too_many_login_attempts": LOCKED, "rate_limited": LOCKED}
+    error_messages = DefaultAccountAdapter.error_messages | {
+        "too_many_login_attempts": LOCKED,
+        "rate_limited": LOCKED,
+        "enter_current_password": "This is not your current password.",
+    }
 
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return False

@@ -132,6 +132,10 @@ class MappingPage:
         return label_of(self.sheet.table.layout.encoding)
 
     @property
+    def asks_for_encoding(self) -> bool:
+        return "encoding" in dict(self.questions)
+
+    @property
     def accented(self) -> list[str]:
         """Some cells by which to tell whether the encoding is right."""
         cells = (cell for header, column in self.sheet.cells.items() for cell in (header, *column))
