@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from typing import Any
 
-MOST_MEGABYTES = 150
+MOST_MEGABYTES = 200  # above what tracking a recording takes, or its result would be shown by a cold process
 LINGER_SECONDS = 5
 UNITS_IN_A_MEGABYTE = 2**20 if sys.platform == "darwin" else 2**10
 
