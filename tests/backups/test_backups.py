@@ -20,6 +20,7 @@ from apps.chance.question import CHANCE
 from apps.clinic.files import recorded_names
 from apps.clinic.models import AuditEvent, Revision, User
 from apps.clinic.signin.second_factor import Adapter
+from apps.clinic.wording import day
 from apps.cycles.models import Cycle
 from apps.dosing import advice as dose
 from apps.imports.actions import discard, keep_upload
@@ -119,7 +120,7 @@ def test_a_stored_clinic_opens_and_gives_the_same_advice(stored, settings, comma
         assert own_parts[version.question] in page
         assert all(candidate["label"] in page for candidate in version.report["candidates"])
         assert all(check.text in page for check in version.summary.candidate.checks)
-        assert version.question == "motion" or f"from {version.report['latest_period']['from']} on" in page
+        assert version.question == "motion" or f"from {day(version.report['latest_period']['from'])} on" in page
 
 
 @pytest.mark.long

@@ -52,6 +52,8 @@ def test_every_page_says_so_and_a_value_that_is_tried_out_counts(signed_in, clin
     cycle = make_cycle(patient, age=36)
     for page in ("consultation", "dose", "forecast"):
         assert "is over two years old, and is not used" in client.get(reverse(page, args=[cycle.pk])).text
+    advice = client.get(reverse("consultation", args=[cycle.pk])).context["advice"]
+    assert "over two years old, so we did not use it" in client.get(reverse("handout", args=[advice.pk])).text
 
     rows = client.post(reverse("what_if", args=[cycle.pk]), {"amh_ng_ml": "5"}).context["tried"].rows
     assert rows[1][1].value > rows[0][1].value

@@ -236,3 +236,12 @@ def test_small_follicles_that_vanish_are_questioned_before_she_is_called_a_poor_
     questioned = record(cycle, follicles_left="16", follicles_right="15").context["form"].questioned
     assert "There were 12 follicles" in questioned["leading_only"]
     assert record(cycle, follicles_left="16 14 11", follicles_right="15 11").status_code == 302
+
+
+def test_her_charts_lead_to_each_other_and_an_ended_one_asks_for_no_scan(cycle, nurse, signed_in):
+    earlier = make_cycle(cycle.patient, start_date=days_ago(120), no_transfer="no_embryo")
+    for each, day in ((earlier, 112), (cycle, 0)):
+        Visit.objects.create(cycle=each, date=days_ago(day), follicles_left=[15], follicles_right=[13])
+    now, then = (chart(signed_in(nurse), each) for each in (cycle, earlier))
+    assert (now.context["last_cycle"].cycle_pk, then.context["next_cycle"].cycle_pk) == (earlier.pk, cycle.pk)
+    assert "Scan her again" not in then.text
