@@ -115,9 +115,11 @@ def was(on: date, then: Headline, source_now: str) -> str:
     is_alike = then.outcome == BIRTH and (
         then.source == source_now or {then.source, source_now} == {RETRIEVAL, THIS_RETRIEVAL}
     )
+    # A consultation may have been opened only after the eggs were counted.
+    lead = f"The consultation of {said(on)} gave" if then.is_the_consultations else f"On {said(on)} it was"
     if is_alike:
-        return f"On {said(on)} it was {figure(then)} in 100."
-    return f"On {said(on)} the figure was for {then.source}: {figure(then)} in 100 {then.outcome}."
+        return f"{lead} {figure(then)} in 100."
+    return f"{lead} {figure(then)} in 100 {then.outcome}, for {then.source}."
 
 
 def why(state: State, lines: Sequence[Line], stock: Stock | None, failures: int, before: str, cycle: Treatment) -> str:

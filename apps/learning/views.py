@@ -22,14 +22,13 @@ from ivf.errors import Refused
 @allow(Role.ADMINISTRATOR)
 def retraining(request: Request) -> HttpResponse:
     kept = counted("cohorts", census, wait=bool(request.htmx))
+    versions = ModelVersion.objects.prefetch_related("activations").order_by("-pk")
     panels = [
         {
             "question": question,
             "cohort": kept.figures and kept.figures[question.name],
             "active": active_version(question),
-            "versions": ModelVersion.objects.filter(question=question.name)
-            .prefetch_related("activations")
-            .order_by("-pk"),
+            "versions": [each for each in versions if each.question == question.name],
             "job": running_training(question),
         }
         for question in sorted(QUESTIONS.values(), key=lambda question: question.learner is None)

@@ -6,12 +6,14 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 import numpy as np
+from django.core.cache import cache
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from apps.clinic.models import Policy
+from apps.cycles.counting import is_large
 from apps.embryos.models import Outcome, Transfer
-from apps.learning.models import Decision, ModelVersion
+from apps.learning.models import Activation, Decision, ModelVersion
 from apps.learning.serving import active_version
 from apps.learning.training import outcomes_known
 from apps.planning.models import Expectation
@@ -23,6 +25,7 @@ from ivf.validation.metrics import wilson
 
 SCAN_DUE = timedelta(weeks=8)  # after the transfer. Failures are known sooner, and would look like a drop.
 NEAR_WITHIN = 0.12  # a wider interval that holds the limit tells nothing
+KEPT_SECONDS = 300
 NEW_OUTCOMES, NEW_SHARE = 200, 0.2
 
 
@@ -65,6 +68,26 @@ class Adherence(NamedTuple):
     reasons: list[tuple[str, int]]  # for departing, with how often each was given
 
 
+class Review(NamedTuple):
+    followed: int
+    notices: list[str]
+    quarters: list[Quarter]
+    twins: TwinRate | None
+
+
+def review() -> Review:
+    """It turns on months of outcomes, so a large clinic's is kept a few minutes, unless its models or policy change."""
+    if not is_large():
+        return _review()
+    state = [model.objects.values_list("pk", flat=True).last() for model in (ModelVersion, Activation, Policy)]
+    return cache.get_or_set("review-{}-{}-{}".format(*state), _review, KEPT_SECONDS) or _review()
+
+
+def _review() -> Review:
+    transfers = followed_up()
+    return Review(len(transfers), list(notices(transfers)), by_quarter(transfers), twin_rate(Policy.current()))
+
+
 def followed_up() -> list[Followed]:
     due = Expectation.objects.filter(
         _of_one_of(Transfer.objects.valid().filter(date__lte=timezone.localdate() - SCAN_DUE))
@@ -82,13 +105,9 @@ def followed_up() -> list[Followed]:
     ]
 
 
-def notices(transfers: Sequence[Followed] | None = None) -> Iterator[str]:
+def notices(transfers: Sequence[Followed]) -> Iterator[str]:
     active = active_version(TRANSFER)
-    current = [
-        each
-        for each in (followed_up() if transfers is None else transfers)
-        if each.model_version == (active.pk if active else None)
-    ]
+    current = [each for each in transfers if each.model_version == (active.pk if active else None)]
     pregnancies, twins = _pregnancies(current), _twins(current)
     for watch, (observed, expected), finding in (
         (drift.FEWER_PREGNANCIES, pregnancies, "fewer pregnancies"),

@@ -87,16 +87,12 @@ def preview(request: Request) -> HttpResponse:
 
 @allow(*Role)
 def monitor(request: Request) -> HttpResponse:
-    transfers, policy = monitoring.followed_up(), Policy.current()
-    quarters = monitoring.by_quarter(transfers)
+    review = monitoring.review()
     audit.record("monitoring.read", by=request.user, kind=audit.Kind.READ)
     context = {
-        "policy": policy,
-        "followed": len(transfers),
-        "notices": list(monitoring.notices(transfers)),
-        "quarters": quarters,
-        "charts": presenters.control_charts(quarters),
-        "twins": monitoring.twin_rate(policy),
+        **review._asdict(),
+        "policy": Policy.current(),
+        "charts": presenters.control_charts(review.quarters),
         "adherence": monitoring.adherence(),
     }
     return render(request, "planning/monitoring.html", context)

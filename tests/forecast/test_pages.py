@@ -77,7 +77,7 @@ def test_she_has_one_headline_on_every_page_and_handout(see):
     [moved] = headlines()
     assert int(moved.split()[1]) < national / 2
     page = see("forecast", cycle)
-    assert f"it was {national} in 100. It now rests on 2 eggs" in page.words
+    assert f"gave {national} in 100. It now rests on 2 eggs" in page.words
     assert "Unusually low" in page.words
     count(cycle, mature_oocytes=2)  # nobody opens a page
     count(cycle, fertilised=2)
