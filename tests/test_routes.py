@@ -4,7 +4,7 @@ import re
 
 import pytest
 from django.http import HttpResponse
-from django.urls import URLResolver, get_resolver, path
+from django.urls import URLResolver, get_resolver, path, reverse
 
 from apps.api import endpoints
 from apps.clinic.models import User
@@ -107,3 +107,8 @@ def test_a_page_opens_only_for_its_roles_and_is_never_cached(
 def test_a_view_that_declares_no_rule_is_refused_to_everyone(monkeypatch, signed_in, administrator):
     monkeypatch.setattr(get_resolver(), "url_patterns", [*urls.urlpatterns, path("new/", lambda _: HttpResponse())])
     assert signed_in(administrator).get("/new/").status_code == 403
+
+
+def test_opening_a_buttons_address_says_that_it_is_not_a_page(signed_in, administrator):
+    response = signed_in(administrator).get(reverse("train", args=["dose"]))
+    assert (response.status_code, "has changed nothing" in response.text) == (405, True)

@@ -23,11 +23,7 @@ class PatientQuerySet(RecordQuerySet["Patient"]):
         """Patients with every word in their ID or name, or with a cycle of this ID. An exact ID comes first."""
         found = self.valid()
         for word in query.replace(",", " ").split():
-            # SQLite ignores the case of ASCII letters alone.
-            in_id = models.Q(clinic_id__icontains=word.lower()) | models.Q(clinic_id__icontains=word.upper())
-            found = found.filter(
-                in_id | models.Q(clinic_id__contains=word) | models.Q(folded_name__contains=folded(word))
-            )
+            found = found.filter(models.Q(id_key__contains=id_key(word)) | models.Q(folded_name__contains=folded(word)))
         found |= self.valid().filter(
             models.Q(id_key=id_key(query)) | models.Q(pk__in=self.with_cycle(query).values("pk"))
         )

@@ -25,7 +25,8 @@ def search(request: Request) -> HttpResponse:
     if shown := found[:MOST_FOUND]:
         listed = {"patients": [patient.pk for patient in shown]}
         audit.record("patients.searched", by=request.user, kind=audit.Kind.READ, after=listed)
-    cycles = Patient.objects.with_cycle(query).values_list("cycles", "cycles__clinic_id", "clinic_id") if shown else ()
+    by_cycle = Patient.objects.filter(pk__in=[patient.pk for patient in shown]).with_cycle(query)
+    cycles = by_cycle.values_list("cycles", "cycles__clinic_id", "clinic_id")
     context = {"query": query, "found": shown, "cycles": cycles, "more": len(found) > MOST_FOUND}
     return render(request, "patients/_found.html" if request.htmx else "patients/search.html", context)
 
