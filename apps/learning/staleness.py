@@ -93,13 +93,21 @@ def stale_among(decisions: Sequence[Decision], list_name: str) -> set[int]:
 
 
 def revisions_around(patients: set[int]) -> dict[int, int]:
-    """For each, the latest among her own and those of her donor, partner or carrier."""
+    """For each, the latest among her own and those that bear on her."""
     others = bearing_on(patients)
-    revisions = revisions_of(patients.union(others))
+    revisions = revisions_of(patients.union(*others.values()))
     return {patient: max(revisions[each] for each in {patient, *others[patient]}) for patient in patients}
 
 
-def bearing_on(patients: set[int]) -> defaultdict[int, set[int]]:
+def bearing_on(patients: set[int]) -> dict[int, set[int]]:
+    """For each, those next to her and those next to them: her donor's other recipient may take the same embryo."""
+    next_to = _next_to(patients)
+    if next_to.keys() - patients:
+        next_to = _next_to(set(next_to))
+    return {patient: next_to[patient].union(*(next_to[each] for each in next_to[patient])) for patient in patients}
+
+
+def _next_to(patients: set[int]) -> defaultdict[int, set[int]]:
     """For each, those who have ever been linked to her, or have given or had eggs or embryos."""
     others = defaultdict(set)
     for one, other in _pairs(patients):

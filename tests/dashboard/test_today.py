@@ -166,6 +166,19 @@ def test_after_each_kind_of_write_what_is_kept_is_what_a_new_process_would_find(
         assert kept == morning() != before
 
 
+def test_an_embryo_that_one_recipient_has_had_is_no_longer_decided_on_for_another(clinician):
+    donor = cycle_of("donor", no_transfer="deferred", retrieval_date=days_ago(5))
+    first, second = (cycle_of(name, egg_source="donor", egg_age=25) for name in ("first", "second"))
+    for recipient in (first, second):
+        link_patients(recipient.patient, donor.patient, "donor", by=None)
+    best, _ = make_embryos(donor, "4AA 3BB")
+    decide_on(second, clinician)
+    assert listed()["transfers"] == ["second"]
+
+    record_transfer(first, [best.pk], on=days_ago(0), by=None)
+    assert ("transfers" in listed(), listed()["decisions"]) == (False, ["second"])
+
+
 def test_a_task_leads_to_a_page_that_its_roles_may_open_and_others_are_told_whose_it_is(signed_in, embryologist, nurse):
     for action in (each for each in vars(tasks).values() if isinstance(each, tasks.Action)):
         assert set(action.roles) <= resolve(reverse(action.page, args=[1])).func.allowed
