@@ -30,7 +30,7 @@ RULES = {
             link_provider mfa_activate_totp mfa_deactivate_totp mfa_generate_recovery_codes mfa_index mfa_reauthenticate
             mfa_view_recovery_codes model_version revoke_own_token session today twin_policy""",
         ),
-        (SIGNED_IN, "clinic_results results_sheet"),
+        (SIGNED_IN, "clinic_results results_sheet signed_in_again"),
         (ADMINISTRATOR, "letterhead"),
         (STAFF, "export_motion monitoring"),
         (STAFF, "inbox"),
