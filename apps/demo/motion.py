@@ -24,7 +24,7 @@ def add_motion(clinician: User) -> None:
     from apps.demo.ultrasound import SimulatedScan  # OpenCV and pydicom are needed only on the first start
 
     cycle = Cycle.objects.get(patient__clinic_id="DEMO1")
-    scan = SimulatedScan(seconds=180, width=400, height=300, mm_per_px=0.16, shadow=(96, 103))
+    scan = SimulatedScan(shadow=(96, 103))
     content = scan.dicom(cycle.patient.clinic_id)
     recording = store_recording(cycle, io.BytesIO(content), len(content), by=clinician)
     analyse_marking(Marking.objects.create(recording=recording, midline=scan.midline, by=clinician), silently)
