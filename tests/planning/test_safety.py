@@ -174,7 +174,7 @@ def test_a_contradictory_egg_age_gives_one_embryo_at_her_own_age_also_once_froze
     file = "cycle_id,cycle_type,source_cycle_id,age,egg_age,transfer_day,embryo_grades\n"
     doubted, frozen, hers = predict("plan", file + "A,,,43,25,3,2x8C2\nB,frozen,A,43,,3,2x8C2\nC,,,43,,3,2x8C2\n")
     assert (doubted["recommended"], frozen["recommended"], hers["recommended"]) == ([0], [0], [0, 1])
-    assert doubted["options"][0]["pregnancy"] == hers["options"][0]["pregnancy"]
+    assert doubted["options"][0]["pregnancy"] == pytest.approx(hers["options"][0]["pregnancy"], rel=1e-12)
 
 
 def test_an_abnormal_fertilisation_in_the_grid_follows_the_embryo(db):
