@@ -176,7 +176,6 @@ def pages(timer, size, fresh):
     for name in ("clinic_results", "indicators", "retraining"):
         timer.once(f"page: {name}, the first visit ever", Call(reverse(name)))
         timer.once(f"page: {name}, its counts catching up behind it", Call(reverse(name), None, HTMX))
-    timer.once("page: today, the first of the day", Call("/"))
     timer("page: today, after a change to one cycle", lambda: next(fresh) and "/")
 
     def first_visit(name):
