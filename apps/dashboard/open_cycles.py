@@ -14,8 +14,7 @@ from apps.cycles.models import Cycle, Dose, Visit
 from apps.embryos.counts import Traced, traced_embryos
 from apps.embryos.history import history
 from apps.embryos.models import EggWarming, Embryo, Outcome, Transfer, Warming
-from apps.learning.advice import latest_decisions
-from apps.learning.models import Decision
+from apps.learning.advice import decisions_in_brief
 from apps.learning.staleness import stale_among
 from apps.patients.models import links_of
 from apps.planning.question import TRANSFER
@@ -183,9 +182,6 @@ def _choice(embryos: list[Traced], policy: Policy) -> Choice:
 
 
 def _decided(cycles: list[int]) -> dict[int, Decided]:
-    if not (latest := dict(latest_decisions(cycles, TRANSFER.name))):
-        return {}
-    in_brief = Decision.objects.select_related("advice__cycle").defer("advice__inputs", "advice__outputs")
-    standing = list(in_brief.filter(pk__in=latest.values()))
+    standing = decisions_in_brief(TRANSFER, cycles)
     stale = stale_among(standing, "transfers")
     return {each.advice.cycle_id: Decided(each.summary, bool(each.choice), each.pk in stale) for each in standing}

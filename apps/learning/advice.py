@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from django.db import transaction
@@ -146,13 +146,21 @@ def _latest_advice(cycle: Keys, question: str) -> QuerySet[Advice]:
 
 
 def latest_decision(question: Question | Adviser[Any, Any], cycle: Cycle) -> Decision | None:
-    if not (latest := dict(latest_decisions([cycle.pk], question.name))):
+    if not (latest := dict(_latest_decisions([cycle.pk], question.name))):
         return None
     return Decision.objects.select_related("by", "advice__cycle__patient").get(pk=latest[cycle.pk])
 
 
+def decisions_in_brief(question: Question, cycles: Collection[int]) -> list[Decision]:
+    """The latest of each cycle that has one, with its cycle, and without what its advice said."""
+    if not (latest := dict(_latest_decisions(cycles, question.name))):
+        return []
+    in_brief = Decision.objects.select_related("advice__cycle").defer("advice__inputs", "advice__outputs")
+    return list(in_brief.filter(pk__in=latest.values()))
+
+
 @statements.rows
-def latest_decisions(cycles: Keys, question: str) -> QuerySet[Decision, Any]:
+def _latest_decisions(cycles: Keys, question: str) -> QuerySet[Decision, Any]:
     """The primary keys of each cycle that has one, and of its decision."""
     decisions = Decision.objects.filter(advice__question=question, advice__cycle__in=cycles)
     return decisions.values_list("advice__cycle").annotate(Max("pk"))

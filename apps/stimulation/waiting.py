@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from datetime import date
 
-from apps.learning.advice import latest_decisions
+from apps.learning.advice import decisions_in_brief
 from apps.learning.models import Decision
 from apps.learning.staleness import stale_among
 from apps.stimulation.question import STIMULATION
@@ -15,9 +15,6 @@ def waits_beyond(day: date, decision: Decision) -> bool:
 
 def waiting_among(cycles: Collection[int], today: date) -> dict[int, date]:
     """By cycle, the day of the scan that is waited for."""
-    if not (latest := dict(latest_decisions(cycles, STIMULATION.name))):
-        return {}
-    found = Decision.objects.filter(pk__in=latest.values()).select_related("advice__cycle")
-    waits = [each for each in found.defer("advice__inputs", "advice__outputs") if waits_beyond(today, each)]
+    waits = [each for each in decisions_in_brief(STIMULATION, cycles) if waits_beyond(today, each)]
     stale = stale_among(waits, "waits")
     return {each.advice.cycle_id: date.fromisoformat(each.choice["date"]) for each in waits if each.pk not in stale}
