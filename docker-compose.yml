@@ -1,4 +1,4 @@
-# Settings come from a file `.env` beside this one. docs/install.md shows how to write it.
+# Settings come from a file `.env` beside this one. docs/running/install.md shows how to write it.
 
 x-service: &service
   restart: unless-stopped
@@ -69,7 +69,7 @@ services:
       <<: *check
       test: [CMD, ivfclinic, health, --only, training]
 
-  # Off unless `.env` has COMPOSE_PROFILES=feeds. See docs/feeds.md.
+  # Off unless `.env` has COMPOSE_PROFILES=feeds. See docs/running/feeds.md.
   feeds:
     <<: *ivfclinic
     profiles: [feeds]

@@ -15,7 +15,7 @@ STAFF = CLINICIAN | EMBRYOLOGIST | NURSE | ADMINISTRATOR
 SIGNED_IN = STAFF | {"roleless"}
 ANYONE = SIGNED_IN | {"stranger"}
 
-# Written from the roles in docs/security.md, and not read from the views.
+# Written from the roles in docs/running/security.md, and not read from the views.
 RULES = {
     name: roles
     for roles, names in [

@@ -107,7 +107,7 @@ def test_schemathesis_finds_no_server_error_or_mismatch(records, api, applicatio
 
 @pytest.mark.long
 def test_the_documented_example_takes_a_new_patient_to_a_plan(clinic):
-    page = (Path(__file__).parents[2] / "docs" / "api.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/running/api.md").read_text()
     issue = (
         "from apps.api.tokens import issue_token; from apps.clinic.models import User; "
         "print(issue_token(User.objects.create(is_clinician=True, is_embryologist=True), 'Example', by=None))"

@@ -190,7 +190,7 @@ def test_a_mapping_that_cannot_be_followed_names_the_cause(import_mapped, mappin
 
 
 def test_the_manual_names_every_column_and_its_mapping_works(import_mapped, export):
-    manual = (Path(__file__).parents[2] / "docs" / "history-file.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/running/history-file.md").read_text()
     assert [name for name in targets(FIELDS) if f"`{name}`" not in manual] == []
     mapping = json.loads(re.search(r"```json(.*?)```", manual, re.DOTALL)[1])
     assert import_mapped("Alter,AMH,Exp,ICM,TE,Vit D,Notes\n33,14.28,4,1,2,50,x\n", **mapping)["warnings"] == []

@@ -73,7 +73,9 @@ def test_the_demo_never_uses_the_clinics_servers_or_store(tmp_path):
 
 def test_every_dependency_is_listed_with_the_licence_that_it_declares():
     pinned = set(re.findall(r"^[\w.-]+", (MANAGE.parent / "requirements.txt").read_text(), re.MULTILINE))
-    rows = re.findall(r"^\| (.+?) \| (`.+`) \|$", (MANAGE.parent / "docs" / "licences.md").read_text(), re.MULTILINE)
+    rows = re.findall(
+        r"^\| (.+?) \| (`.+`) \|$", (MANAGE.parent / "docs/running/licences.md").read_text(), re.MULTILINE
+    )
     listed = {name: licence for licence, names in rows for name in re.findall(r"`(.+?)`", names)}
     assert listed.keys() == pinned
     for package in distributions():
