@@ -3,15 +3,14 @@
 from apps.forecast.headline import by_the_consultation, failed, headline_of
 from apps.forecast.holdings import Holdings, described
 from apps.forecast.predicting import predicted, sources_of
-from apps.forecast.results import Basis, Forecast, State
+from apps.forecast.results import Basis, Forecast, Headline, State
 from apps.forecast.wording import several
 from apps.learning.advice import inputs_shown
 from apps.learning.advisers import Draft, Situation
 from ivf.dose.count_model import MARKERS
-from ivf.errors import Refused
-from ivf.forecast.course import course
-from ivf.forecast.known import Standing, contradiction
-from ivf.forecast.outlook import Sources, objection
+from ivf.forecast.course import course, only_counted
+from ivf.forecast.known import contradiction
+from ivf.forecast.outlook import Sources, prospect
 from ivf.record.notes import Note
 from ivf.record.treatment import Treatment
 
@@ -24,20 +23,21 @@ def work_out(situation: Situation) -> Draft[Basis, Forecast]:
     return Draft(basis(situation.treatment, situation), answer, situation.models.active)
 
 
-def forecast(situation: Situation, holdings: Holdings, sources: Sources) -> Forecast:
-    treatment = situation.treatment
-    by_counts, in_hand = Standing(treatment, holdings.counts), holdings.in_hand()
-    if treatment.cycle_type == "frozen":
-        if in_hand is None:
-            raise Refused("No stored embryo is recorded. Once the embryologist has entered them, each is rated here.")
-        by_counts = in_hand._replace(stock=None)
-    standing = in_hand or by_counts
-    if refusal := objection(standing):
-        raise refusal
+def headline_alone(situation: Situation) -> Headline:
+    """That of the forecast. Once her embryos are known one by one, what was expected of each count is no part of it."""
+    holdings, sources = Holdings(situation), sources_of(situation.models, situation.policy)
+    by_counts, in_hand = holdings.standings
+    if in_hand is None:
+        return forecast(situation, holdings, sources).headline
+    return headline_of(holdings, in_hand, prospect(in_hand, sources), only_counted(by_counts.counts))
 
+
+def forecast(situation: Situation, holdings: Holdings, sources: Sources) -> Forecast:
+    treatment, (by_counts, in_hand) = situation.treatment, holdings.standings
+    standing = in_hand or by_counts
     so_far = course(by_counts, sources, in_hand)
     before = by_the_consultation(situation) if treatment.cycle_type != "frozen" else None
-    headline = headline_of(holdings, standing, so_far, before, sources.thresholds)
+    headline = headline_of(holdings, standing, so_far.now.prospect, so_far.lines, before)
     figures = predicted(standing, so_far.now, so_far.to_come, situation.models.active.name, situation.policy)
     if in_hand and (conflict := contradiction(by_counts.treatment)):
         figures.notes.append(Note("contradiction", f"{conflict} The chance rests on the embryos alone."))

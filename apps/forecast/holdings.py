@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import chain
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from apps.clinic.sources import Source
@@ -17,8 +18,10 @@ from apps.forecast.results import Holding
 from apps.learning.advisers import Situation
 from apps.planning.availability import lagging
 from ivf.dose.count_model import MARKERS
+from ivf.errors import Refused
 from ivf.forecast.ahead import next_cycle, using
 from ivf.forecast.known import Counts, Lot, Standing, Stock, counts_of, frozen_by_the_counts
+from ivf.forecast.outlook import objection
 from ivf.record.as_of import RETRIEVAL_DUE, complete, first_day
 from ivf.record.dish import BLASTOCYST_DAY, is_blastocyst
 from ivf.record.grades import ZYGOTE
@@ -26,7 +29,10 @@ from ivf.record.treatment import Treatment
 from ivf.transfer.candidates import Candidate, embryos_of
 from ivf.transfer.eligibility import why_not
 from ivf.transfer.quality import is_freezable
+from ivfclinic.plumbing import statements
+from ivfclinic.plumbing.statements import Keys
 
+NONE_STORED = "No stored embryo is recorded. Once the embryologist has entered them, each is rated here."
 OUT_OF_THE_DISH = (Embryo.Storage.FROZEN, Embryo.Storage.WARMED)
 
 
@@ -46,8 +52,8 @@ class Holdings:
     def her(self) -> Treatment:
         """As she would start another cycle today, with any marker that was measured once the last was over."""
         since = first_day(self.cycles[-1]) + RETRIEVAL_DUE
-        measured = Measurement.objects.valid().filter(patient=self.cycle.patient_id, name__in=MARKERS, date__gt=since)
-        results = [(each.name, each.reading, each.date) for each in measured.order_by("date", "pk") if each.date]
+        markers = _markers([self.cycle.patient_id])
+        results = [(each.name, each.reading, each.date) for each in markers if each.date and each.date > since]
         return next_cycle(self.cycles, timezone.localdate(), results)._replace(alerts=self.treatment.alerts)
 
     @cached_property
@@ -104,7 +110,19 @@ class Holdings:
             lots=[lot for lot in self.lots.values() if lot.eggs],
         )
 
-    def in_hand(self) -> Standing | None:
+    @cached_property
+    def standings(self) -> tuple[Standing, Standing | None]:
+        """By her counts, and by what she has in hand. It raises `Refused` where there can be no forecast."""
+        by_counts, in_hand = Standing(self.treatment, self.counts), self._in_hand()
+        if self.treatment.cycle_type == "frozen":
+            if in_hand is None:
+                raise Refused(NONE_STORED)
+            by_counts = in_hand._replace(stock=None)
+        if refusal := objection(in_hand or by_counts):
+            raise refusal
+        return by_counts, in_hand
+
+    def _in_hand(self) -> Standing | None:
         """What this cycle can still draw on, once that is known better than its counts tell."""
         if (stock := self._stock()) is None:
             return None
@@ -191,6 +209,11 @@ class Holdings:
             age = origin.assumed_egg_age if origin.has_donor_eggs else origin.work_up.egg_age
             candidates.append(Candidate(embryo.grade, "untested" if embryo.pgt in ("", "pending") else embryo.pgt, age))
         return [each for each in candidates if not why_not(each, transfers_mosaics=self.policy.transfers_mosaics)]
+
+
+@statements.records
+def _markers(patients: Keys) -> QuerySet[Measurement]:
+    return Measurement.objects.valid().filter(patient__in=patients, name__in=MARKERS).order_by("date", "pk")
 
 
 def may_give_a_birth(transfer: Treatment) -> bool:

@@ -6,7 +6,7 @@ from django.utils import timezone
 from apps.clinic.access import Request
 from apps.cycles.models import Cycle, cycles_of
 from apps.forecast.advice import CYCLE
-from apps.forecast.forecasting import work_out
+from apps.forecast.forecasting import headline_alone
 from apps.forecast.headline import by_the_consultation
 from apps.forecast.results import Headline, State
 from apps.learning.advice import situation_of, treatments_around
@@ -28,7 +28,7 @@ def headline(cycle: Cycle, *, once_it_has_moved: bool = False) -> Headline | Non
     has_eggs, follicles = _has_eggs(situation), follicles_at_trigger(situation.treatment, situation.policy.thresholds)
     if has_eggs or not cycle.is_fresh or follicles is not None:
         try:
-            return work_out(situation).answer.headline
+            return headline_alone(situation)
         except Refused as refusal:
             if has_eggs:
                 return Headline(State.DECLINED, why=str(refusal))

@@ -13,6 +13,7 @@ from ivf.record.treatment import Treatment
 from ivf.record.values import in_100
 
 THIS_RETRIEVAL = "this retrieval with all its transfers, fresh and frozen"
+BEFORE_THE_DONORS_EMBRYOS = "It does not yet allow for the embryos that are growing now. The transfer plan rates those."
 SURE_ENOUGH = 0.955  # no source follows enough women through so many transfers to tell higher chances apart
 
 # For staff, and in a handout.

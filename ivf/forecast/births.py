@@ -11,7 +11,7 @@ from ivf.forecast.stages import COUNTS
 from ivf.record.sections import Laboratory, Transfer, Trigger
 from ivf.record.treatment import Treatment
 from ivf.transfer.candidates import Candidate, Case
-from ivf.transfer.later import SURVIVES_WARMING, after_failures, frozen_order
+from ivf.transfer.later import SURVIVES_WARMING, after_failures, order_when_frozen
 from ivf.transfer.planner import preference
 from ivf.transfer.quality import is_freezable
 from ivf.transfer.repaired import TransferModel
@@ -115,7 +115,8 @@ def _in_turn(treatment: Treatment, stock: Stock, model: TransferModel) -> list[C
     waiting += [each for each in fresh if is_freezable(each.grade)]
     failures = len(cases) + bool(stock.transfer)
     if len({each.grade for each in waiting}) > 1:
-        waiting = [waiting[at] for at in frozen_order(model, Case(treatment, waiting), failures)[0]]
+        order, _ = order_when_frozen(model, Case(treatment, waiting), failures)
+        waiting = [waiting[at] for at in order]
     return cases + [after_failures(Case(treatment, [each]), n) for n, each in enumerate(waiting, failures)]
 
 

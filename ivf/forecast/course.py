@@ -55,7 +55,7 @@ def course(by_counts: Standing, sources: Sources, in_hand: Standing | None = Non
     treatment, counts, _ = by_counts
     counted = [stage for stage in STAGES if counts.at(stage) is not None]
     if in_hand and (contradiction(treatment) or not (counted or treatment.cycle_type == "egg_freezing")):
-        return Course([Line(stage, counts.at(stage)) for stage in counted], outlooks([in_hand], sources)[0], {})
+        return Course(only_counted(counts), outlooks([in_hand], sources)[0], {})
 
     untreated = treatment._replace(visits=(), trigger=Trigger(), transfer=Transfer(), outcome=Outcome())
     reached = counts._replace(was_retrieved=not treatment.trigger.cancelled)
@@ -74,6 +74,11 @@ def course(by_counts: Standing, sources: Sources, in_hand: Standing | None = Non
     to_come = {stage: each for stage, each in latest.stages.items() if _is_to_come(stage, counts, in_hand)}
     lines += [Line(stage, expected=Range.of(each)) for stage, each in to_come.items() if each.none < 1]
     return Course(lines, now, to_come)
+
+
+def only_counted(counts: Counts) -> list[Line]:
+    """With nothing expected beside them."""
+    return [Line(stage, counts.at(stage)) for stage in STAGES if counts.at(stage) is not None]
 
 
 def _is_to_come(stage: ChainStage, counts: Counts, in_hand: Standing | None) -> bool:

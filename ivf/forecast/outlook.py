@@ -56,12 +56,23 @@ class Withheld(StrEnum):
     AWAITING_SCAN = "awaiting_scan"  # no model starts from a positive test
 
 
+class Prospect(NamedTuple):
+    """The part of an `Outlook` that a headline needs."""
+
+    children: Children | None
+    withheld: Withheld | None
+
+
 class Outlook(NamedTuple):
     stages: dict[ChainStage, Expected]  # those still to come
     children: Children | None
     withheld: Withheld | None
     no_embryo: float  # the chance that it ends with none to transfer or freeze
     by_mature_eggs: Array  # the chances of one child and of two, for each number of mature eggs like this cycle's
+
+    @property
+    def prospect(self) -> Prospect:
+        return Prospect(self.children, self.withheld)
 
     def eggs_for(self, chance: float) -> int | None:
         needed = int(self.by_mature_eggs[:, 0].searchsorted(chance))
@@ -114,6 +125,24 @@ def outlooks(standings: Sequence[Standing], sources: Sources) -> list[Outlook]:
     return [_outlook(sources.thresholds, *each) for each in parts]
 
 
+def prospect(standing: Standing, sources: Sources) -> Prospect:
+    """Where all that she has is graded, no stage is to come, and the chain need not be asked."""
+    treatment, _, stock = standing
+    if stock is None or stock.growing or stock.lots:
+        return outlooks([standing], sources)[0].prospect
+    [known] = attempts([(treatment, stock)], sources.transfers)
+    return _unless_withheld(Children.of(known), standing, stock, sources.thresholds)
+
+
+def _unless_withheld(children: Children, standing: Standing, stock: Stock, thresholds: Thresholds) -> Prospect:
+    is_uncounted = standing.counts.last is None and standing.stock is None
+    if is_uncounted and failing_reserve_signs(standing.treatment, thresholds):
+        return Prospect(None, Withheld.VERY_LOW_RESERVE)
+    if stock.transfer and _awaits_a_scan(stock.transfer):
+        return Prospect(None, Withheld.AWAITING_SCAN)
+    return Prospect(children, None)
+
+
 def _oocytes_by_the_scan(treatment: Treatment, path: Path, sources: Sources) -> float:
     """As many as would give the mature eggs that her stimulation chart expects, so that the two agree."""
     found = scan_and_trigger(treatment, sources.thresholds)
@@ -132,7 +161,6 @@ def _outlook(
     known: list[float],
     lots: list[Outlook],
 ) -> Outlook:
-    treatment, counts, _ = standing
     if standing.stock is None:
         stages, further = _by_the_counts(standing, path, oocytes)
     else:
@@ -143,17 +171,13 @@ def _outlook(
     for lot in lots:
         children = children.with_those_of(lot.children or Children())
 
-    withheld = None
-    if counts.last is None and standing.stock is None and failing_reserve_signs(treatment, thresholds):
-        withheld = Withheld.VERY_LOW_RESERVE
-    elif stock.transfer and _awaits_a_scan(stock.transfer):
-        withheld = Withheld.AWAITING_SCAN
+    found = _unless_withheld(children, standing, stock, thresholds)
     return Outlook(
         stages={stage: Expected.of(chances) for stage, chances in stages.items()},
-        children=None if withheld else children,
-        withheld=withheld,
+        children=found.children,
+        withheld=found.withheld,
         no_embryo=0 if known else float(further[0]) * prod(lot.no_embryo for lot in lots),
-        by_mature_eggs=path.by_mature_eggs(by_usable, through_warming=counts.through_warming),
+        by_mature_eggs=path.by_mature_eggs(by_usable, through_warming=standing.counts.through_warming),
     )
 
 

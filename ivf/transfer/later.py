@@ -16,17 +16,21 @@ from ivf.validation.interface import Array
 SURVIVES_WARMING = 0.95
 
 
+def order_when_frozen(model: TransferModel, case: Case, failures: int) -> tuple[list[int], TransferModel]:
+    """The best first, and the model that rated them, which is the reference if this one has seen too few like them."""
+    thawed = planning_table([after_failures(case, failures)])
+    if model.unseen(thawed)[0]:
+        model = reference()
+    return preference(case.embryos, model.rating(thawed).merit), model
+
+
 def frozen_order(model: TransferModel, case: Case, failures: int) -> tuple[list[int], Array, Array]:
     """These embryos as single frozen transfers, after `failures` more, and each only if all before it have failed.
 
     Gives their order, and for each in that order the draws of its chances of pregnancy and of twins.
     """
     treatment, embryos, _ = case
-    thawed = planning_table([after_failures(case, failures)])
-    if model.unseen(thawed)[0]:
-        model = reference()
-    order = preference(embryos, model.rating(thawed).merit)
-
+    order, model = order_when_frozen(model, case, failures)
     steps = [after_failures(Case(treatment, [embryos[at]]), failed) for failed, at in enumerate(order, failures)]
     chances = model.rating(planning_table(steps), OF_A_HEARTBEAT).outcomes_of(np.arange(len(steps))[:, None])
     return order, chances.pregnancy.T, chances.twins.T

@@ -5,11 +5,12 @@ arguments, so it may depend on nothing else: today's date must be one of them.
 """
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from datetime import UTC
 from functools import lru_cache
 from typing import Any, Concatenate, NamedTuple, NoReturn, ParamSpec, TypeVar
 
-from django.db import connection
-from django.db.models import Model, QuerySet
+from django.db import DEFAULT_DB_ALIAS, connection
+from django.db.models import DateTimeField, Model, QuerySet
 from django.db.models.expressions import RawSQL
 
 M = TypeVar("M", bound=Model)
@@ -43,7 +44,12 @@ def records(query: Callable[Concatenate[Keys, P], QuerySet[M]]) -> Callable[Conc
 
     def read(wanted: Wanted, /, *arguments: P.args, **named: P.kwargs) -> list[M]:
         statement = _statement(query, wanted is None, arguments, tuple(named.items()))
-        return list(statement.model.objects.raw(statement.sql, statement.parameters_for(wanted)))
+        with connection.cursor() as cursor:
+            cursor.execute(statement.sql, statement.parameters_for(wanted))
+            if not (found := cursor.fetchall()):
+                return []
+            build = _builder(statement.model, tuple(column[0] for column in cursor.description))
+        return [build(row) for row in found]
 
     return read
 
@@ -64,6 +70,27 @@ def follow(instances: Collection[Model], *path: str) -> None:
 def with_keys(keys: Keys, model: Any) -> QuerySet[Any]:
     found: QuerySet[Any] = model.objects.filter(pk__in=keys)
     return found
+
+
+@lru_cache(maxsize=256)
+def _builder(model: Any, columns: tuple[str, ...]) -> Callable[[Sequence[Any]], Any]:
+    """The drivers give each kind of column as its field holds it, except JSON and, on SQLite, a moment's zone."""
+    by_column = {field.column: field for field in model._meta.concrete_fields}
+    fields = [by_column[column] for column in columns]
+    names = [field.attname for field in fields]
+    encoded = [(at, field) for at, field in enumerate(fields) if hasattr(field, "from_db_value")]
+    moments = [at for at, field in enumerate(fields) if isinstance(field, DateTimeField)]
+
+    def build(row: Sequence[Any]) -> Any:
+        values = list(row)
+        for at, field in encoded:
+            values[at] = field.from_db_value(values[at], None, connection)
+        for at in moments:
+            if values[at] and values[at].tzinfo is None:
+                values[at] = values[at].replace(tzinfo=UTC)
+        return model.from_db(DEFAULT_DB_ALIAS, names, values)
+
+    return build
 
 
 class Statement(NamedTuple):
