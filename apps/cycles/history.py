@@ -112,18 +112,21 @@ def read_cycles(patients: Patients, drafts: Sequence[Row] = ()) -> Cycles:
     return Cycles(rows, results, spans)
 
 
+@statements.shared
 @statements.rows
 def _cycles(patients: Keys) -> QuerySet[Cycle, Any]:
     others = "patient__date_of_birth", "start_year", "is_history", "no_transfer", "extras", "own"
     return Cycle.objects.valid().filter(belonging_to(patients)).order_by("pk").values_list(*others, *LOOKUPS.values())
 
 
+@statements.shared
 @statements.rows
 def _events(patients: Keys, model: type[Visit | Dose]) -> QuerySet[Any, Any]:
     events = model.objects.valid().filter(belonging_to(patients, "cycle__patient"))
     return events.order_by("date", "pk").values_list("cycle_id", *model.EVENT_COLUMNS)
 
 
+@statements.shared
 @statements.rows
 def _results(patients: Keys) -> QuerySet[Measurement, Any]:
     return Measurement.objects.valid().filter(belonging_to(patients)).order_by("pk").values_list(*Finding._fields)

@@ -59,6 +59,7 @@ def traced_embryos(patients: Patients = None, *, imported: bool = True) -> list[
     return [Traced._make([*values, seen.get(pk, ()), warmed.get(pk, ())]) for pk, *values in embryos]
 
 
+@statements.shared
 @statements.rows
 def _embryos(patients: Keys, imported: bool) -> QuerySet[Embryo, Any]:
     wanted = belonging_to(patients, "cycle__patient") & (Q() if imported else ~Q(source=Source.FILE))
@@ -66,12 +67,14 @@ def _embryos(patients: Keys, imported: bool) -> QuerySet[Embryo, Any]:
     return Embryo.objects.valid().filter(wanted).order_by("pk").values_list(*columns)
 
 
+@statements.shared
 @statements.rows
 def _observations(patients: Keys, imported: bool) -> QuerySet[Observation, Any]:
     wanted = belonging_to(patients, "embryo__cycle__patient") & (Q() if imported else ~Q(embryo__source=Source.FILE))
     return Observation.objects.valid().filter(wanted).values_list("embryo_id", *Grade._fields)
 
 
+@statements.shared
 @statements.records
 def _warmings(patients: Keys) -> QuerySet[Warming]:
     return Warming.objects.valid().filter(belonging_to(patients, "embryo__cycle__patient")).order_by("pk")

@@ -43,6 +43,7 @@ def lots_of(patients: Collection[int]) -> list[Lot]:
     ]
 
 
+@statements.shared
 @statements.records
 def _that_froze_eggs(patients: Keys) -> QuerySet[Cycle]:
     with_eggs = Cycle.objects.valid().filter(patient__in=patients).exclude(eggs_frozen=None, cycle_type="fresh")

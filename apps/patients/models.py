@@ -130,6 +130,7 @@ class Link(Record):
         return {"partner": [to_her, from_her], "donor": [to_her], "carrier": [from_her]}[self.role]
 
 
+@statements.shared
 @statements.records
 def links_of(patients: Keys) -> models.QuerySet[Link]:
     """From either side."""

@@ -4,17 +4,21 @@ A query is a function from `Keys`, for an `__in` filter, to a queryset. It is ca
 arguments, so it may depend on nothing else: today's date must be one of them.
 """
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import UTC
 from functools import lru_cache
-from typing import Any, Concatenate, NamedTuple, NoReturn, ParamSpec, TypeVar
+from typing import Any, Concatenate, NamedTuple, NoReturn, ParamSpec, TypeVar, TypeVarTuple
 
 from django.db import DEFAULT_DB_ALIAS, connection
 from django.db.models import DateTimeField, Model, QuerySet
 from django.db.models.expressions import RawSQL
 
+from ivfclinic.plumbing.once import once_a_page
+
 M = TypeVar("M", bound=Model)
 P = ParamSpec("P")
+T = TypeVar("T")
+Others = TypeVarTuple("Others")
 
 Wanted = Collection[int] | None  # primary keys, or `None` for no limit
 Keys = RawSQL | None  # what the query gets in their place
@@ -52,6 +56,19 @@ def records(query: Callable[Concatenate[Keys, P], QuerySet[M]]) -> Callable[Conc
         return [build(row) for row in found]
 
     return read
+
+
+def shared(read: Callable[[Wanted, *Others], Iterable[T]]) -> Callable[[Wanted, *Others], Iterable[T]]:
+    """For a query that several parts of one page make. The whole clinic's rows are too many to keep."""
+
+    @once_a_page
+    def kept(wanted: frozenset[int], /, *others: *Others) -> list[T]:
+        return list(read(wanted, *others))
+
+    def read_once(wanted: Wanted, /, *others: *Others) -> Iterable[T]:
+        return read(None, *others) if wanted is None else kept(frozenset(wanted), *others)
+
+    return read_once
 
 
 def follow(instances: Collection[Model], *path: str) -> None:
