@@ -33,10 +33,13 @@ def visit(name, address):
     assert browser.get(address).status_code == 200
     times.setdefault(name, []).append(time.process_time() - start)
 
-patients, markers = list(Patient.objects.order_by("pk")[:60]), dict(age=38, amh_ng_ml=2.2, afc=12, bmi=24)
-for patient, newcomer in zip(patients[:30], patients[30:]):
+patients, markers = list(Patient.objects.order_by("pk")[:90]), dict(age=38, amh_ng_ml=2.2, afc=12, bmi=24)
+for patient, newcomer, counted in zip(patients[:30], patients[30:60], patients[60:]):
     visit("consultation, before treatment", reverse("consultation", args=[make_cycle(newcomer, **markers).pk]))
     visit("patient, before treatment", newcomer.get_absolute_url())
+    cycle = make_cycle(counted, **markers, oocytes=14, fertilised=12)
+    visit("patient, with counts alone", counted.get_absolute_url())
+    visit("consultation, with counts alone", reverse("consultation", args=[cycle.pk]))
     cycle = make_cycle(patient, **markers, oocytes=14, fertilised=12)
     make_embryos(cycle, "4AA 4AB 3BB 5BA 4BC 3CB EB 4CC 5AA morula 3AB 4BB")
     visit("Today", "/")

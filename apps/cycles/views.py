@@ -16,7 +16,7 @@ from apps.cycles.results import correct_result, record_results
 from apps.cycles.sections import SECTIONS, WORK_UP, Section
 from apps.cycles.summary import known_of, origin_of
 from apps.patients.models import Patient
-from apps.patients.pages import patient_page, withdrawal_page
+from apps.patients.pages import get_patient, patient_page, withdrawal_page
 from ivf.record.catalogue import FIELDS, PATIENT_RESULTS, Row
 from ivf.record.treatment import from_row
 
@@ -56,7 +56,7 @@ def use_frozen_eggs(request: Request, pk: int) -> HttpResponse:
 
 @allow(Role.CLINICIAN)
 def start(request: Request, pk: int) -> HttpResponse:
-    patient = get_object_or_404(Patient.objects.valid(), pk=pk)
+    patient = get_patient(pk)
     draft = Cycle(patient=patient)
     form = SectionForm(posted(request), draft, WORK_UP, _carried_over(patient))
     if cycle := form.submit(lambda data: save_cycle(draft, form.values, by=request.user)):
@@ -81,7 +81,7 @@ def withdraw(request: Request, pk: int) -> HttpResponse:
 
 @allow(*CLINICIAN_OR_NURSE)
 def add_results(request: Request, pk: int) -> HttpResponse:
-    patient = get_object_or_404(Patient.objects.valid(), pk=pk)
+    patient = get_patient(pk)
     form = ResultsForm(posted(request), patient)
     if form.submit(lambda data: record_results(patient, form.results, on=data["date"], by=request.user)):
         return redirect(patient)

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from django.db.models import prefetch_related_objects
+from django.db.models import QuerySet
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.shortcuts import redirect
 from django.utils import timezone
 
 from apps.clinic.access import CLINICAL, Request, allow
@@ -16,16 +16,17 @@ from apps.dashboard.follow_up import BIRTH, steps_to_come
 from apps.dashboard.tasks import RECORD_OUTCOME, Heading, Task
 from apps.dashboard.worklist import worklist
 from apps.embryos.history import history
-from apps.embryos.models import Transfer, transfers_of
+from apps.embryos.models import Outcome, Transfer, transfers_of
 from apps.learning.advice import treatments_around
 from apps.patients.models import Patient, links_of, others_with_the_id_of
-from apps.patients.pages import patient_page
+from apps.patients.pages import get_patient, patient_page
 from ivf.record.as_of import complete
 from ivf.record.dates import said
 from ivf.record.stage import Position, Stage, position, under_way
 from ivf.record.treatment import Treatment
 from ivf.record.values import plain
 from ivfclinic.plumbing import statements
+from ivfclinic.plumbing.statements import Keys
 
 
 class Figure(NamedTuple):
@@ -43,10 +44,12 @@ class Chapter(NamedTuple):
 
 @allow(*CLINICAL)
 def story(request: Request, pk: int) -> HttpResponse:
-    patient, today = get_object_or_404(Patient.objects.valid(), pk=pk), timezone.localdate()
+    patient, today = get_patient(pk), timezone.localdate()
     treatments = {each.cycle_pk: each for each in complete(history([pk]).values())}
     by_cycle = transfers_of(pk)
-    prefetch_related_objects(list(by_cycle.values()), "outcome")
+    outcomes = {outcome.transfer_id: outcome for outcome in _outcomes([each.pk for each in by_cycle.values()])}
+    for transfer in by_cycle.values():
+        transfer.outcome = outcomes[transfer.pk]
     chapters = []
     for cycle in cycles_of(pk).values():
         if treatment := treatments.get(cycle.pk):
@@ -57,7 +60,7 @@ def story(request: Request, pk: int) -> HttpResponse:
             chapters.append(Chapter(cycle))
 
     current = under_way(treatments.values(), today)
-    links = links_of([pk])
+    links = list(links_of([pk]))
     for end in ("patient", "other"):
         statements.follow(links, end)
     return patient_page(
@@ -70,6 +73,11 @@ def story(request: Request, pk: int) -> HttpResponse:
         links=[(link, *link.seen_from(patient)) for link in links],
         same_id=others_with_the_id_of([pk]),
     )
+
+
+@statements.records
+def _outcomes(transfers: Keys) -> QuerySet[Outcome]:
+    return Outcome.objects.filter(transfer__in=transfers)
 
 
 @allow(*CLINICAL)

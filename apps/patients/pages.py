@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from django.contrib import messages
-from django.http import HttpResponse
+from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 
 from apps.clinic import audit, records
@@ -13,6 +13,14 @@ from apps.clinic.models import Record
 from apps.clinic.pages import WithdrawalForm, posted
 from apps.patients.models import Patient
 from apps.patients.panels import ON_EVERY_PAGE, panels_for
+from ivfclinic.plumbing import statements
+
+
+def get_patient(pk: int) -> Patient:
+    for patient in statements.with_keys([pk], Patient):
+        if not patient.entered_in_error:
+            return patient
+    raise Http404
 
 
 def patient_page(request: Request, template: str, patient: Patient, **context: Any) -> HttpResponse:

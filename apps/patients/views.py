@@ -11,7 +11,7 @@ from apps.patients.actions import link_patients, register_patient, update_patien
 from apps.patients.forms import JoinForm, LinkForm, PatientForm, SearchForm
 from apps.patients.joining import join_patients, shared_ids
 from apps.patients.models import Link, Patient
-from apps.patients.pages import patient_page, withdrawal_page
+from apps.patients.pages import get_patient, patient_page, withdrawal_page
 
 MOST_FOUND = 25
 
@@ -41,7 +41,7 @@ def register(request: Request) -> HttpResponse:
 
 @allow(Role.CLINICIAN)
 def edit(request: Request, pk: int) -> HttpResponse:
-    patient = get_object_or_404(Patient.objects.valid(), pk=pk)
+    patient = get_patient(pk)
     form = PatientForm(posted(request), patient)
     if form.submit(lambda data: update_patient(patient, form.values, version=data["version"], by=request.user)):
         return redirect(patient)
@@ -50,13 +50,13 @@ def edit(request: Request, pk: int) -> HttpResponse:
 
 @allow(Role.CLINICIAN)
 def withdraw(request: Request, pk: int) -> HttpResponse:
-    patient = get_object_or_404(Patient.objects.valid(), pk=pk)
+    patient = get_patient(pk)
     return withdrawal_page(request, patient, patient, what="this patient's record", back=reverse("today"))
 
 
 @allow(Role.CLINICIAN)
 def add_link(request: Request, pk: int) -> HttpResponse:
-    patient, form = get_object_or_404(Patient.objects.valid(), pk=pk), LinkForm(posted(request))
+    patient, form = get_patient(pk), LinkForm(posted(request))
     if form.submit(lambda data: link_patients(patient, data["other"], data["role"], by=request.user)):
         return redirect(patient)
     return patient_page(request, "patients/link.html", patient, form=form)

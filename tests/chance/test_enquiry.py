@@ -3,7 +3,7 @@ from django.urls import reverse
 
 from apps.chance.advice import CONSULTATION, advise
 from apps.chance.presenters import headline
-from apps.clinic.models import AuditEvent
+from apps.clinic.models import AuditEvent, Policy
 from apps.cycles.models import Cycle
 from apps.dashboard.worklist import worklist
 from apps.learning.models import Advice
@@ -53,3 +53,10 @@ def test_what_if_gives_the_figure_of_such_a_woman_and_saves_nothing(signed_in, c
 def test_what_if_says_why_it_cannot_answer(signed_in, clinician, changes, message):
     address = reverse("what_if", args=[make_cycle().pk])
     assert message in signed_in(clinician).post(address, changes, headers={"HX-Request": "true"}).text
+
+
+def test_what_if_asks_for_amh_in_the_unit_that_the_clinic_has_now(signed_in, clinician):
+    page, browser = reverse("consultation", args=[make_cycle().pk]), signed_in(clinician)
+    for unit in ("ng/mL", "pmol/L"):
+        Policy.objects.create(amh_unit=unit)
+        assert f">AMH ({unit})</label>" in browser.get(page).content.decode()

@@ -1,6 +1,11 @@
-import pytest
+from datetime import time
 
+import pytest
+from django.apps import apps
+
+from apps.clinic.models import AuditEvent
 from apps.cycles.models import Cycle
+from apps.patients.models import Patient
 from ivfclinic.plumbing import statements
 from tests.building import days_ago, make_cycle
 
@@ -44,3 +49,22 @@ def test_following_a_key_takes_one_query(django_assert_num_queries):
         statements.follow(cycles, "patient")
         statements.follow(cycles, "source_cycle")
         assert [(each.patient, each.source_cycle) for each in cycles] == [(each.patient, None) for each in made]
+
+
+def test_a_record_has_the_values_that_the_orm_gives_it():
+    cycle = make_cycle(start_date=days_ago(20), trigger_date=days_ago(9), trigger_time=time(21, 30), smoker=True)
+    for model in (Cycle, AuditEvent, Patient):
+        expected = list(model.objects.order_by("pk"))
+        found = sorted(statements.with_keys([each.pk for each in expected], model), key=lambda each: each.pk)
+        assert len(found) == len(expected) > 0
+        for ours, theirs in zip(found, expected, strict=True):
+            for field in model._meta.concrete_fields:
+                value, wanted = (getattr(each, field.attname) for each in (ours, theirs))
+                assert (value, type(value)) == (wanted, type(wanted))
+    assert cycle.extras == {"smoker": True}
+
+
+def test_no_table_has_a_kind_of_column_that_records_could_misread():
+    """SQLite gives a decimal, a duration or a UUID as something else, and `records` does not convert those."""
+    kinds = {field.get_internal_type() for model in apps.get_models() for field in model._meta.concrete_fields}
+    assert not kinds & {"DecimalField", "DurationField", "UUIDField"}

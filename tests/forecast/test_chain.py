@@ -10,7 +10,7 @@ import pytest
 from ivf.chance import sart
 from ivf.forecast.chain import Chain
 from ivf.forecast.known import Lot, Standing, Stock
-from ivf.forecast.outlook import objection, outlooks, published
+from ivf.forecast.outlook import objection, outlooks, prospect, published
 from ivf.forecast.stages import STAGES, ChainStage
 from ivf.forecast.steps import PUBLISHED, Shape
 from ivf.record.grades import read_grades
@@ -202,3 +202,19 @@ def test_her_own_rates_shift_her_next_forecast_only_part_of_the_way():
 def test_counts_that_contradict_each_other_are_declined_by_name(counts, named):
     with pytest.raises(Exception, match=named):
         raise objection(Standing.of(*treatments([{"age": 33, **counts}])))
+
+
+def test_the_chance_alone_is_that_of_the_whole_forecast():
+    rng, grades = np.random.default_rng(3), read_grades("4AA+3BB+5BC+8c1")
+    made = {"age": 36, "embryos_transferred": 1}
+    her, *transfers = treatments([{"age": 36}, made, made | {"hcg_positive": True}, made | {"heartbeats": 1}])
+
+    def some():
+        return [Candidate(grades[at], egg_age=34) for at in rng.integers(len(grades), size=rng.integers(3))]
+
+    for transfer in [None, *transfers] * 5:
+        stock = Stock(transfer, some(), some(), int(rng.random() < 0.2), [Lot(4, 33)] * int(rng.random() < 0.2))
+        standing = Standing.of(her)._replace(stock=stock)
+        alone, [whole] = prospect(standing, published()), outlooks([standing], published())
+        assert alone.withheld is whole.withheld
+        assert alone.children == pytest.approx(whole.children, abs=1e-12)

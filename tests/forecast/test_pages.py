@@ -11,6 +11,7 @@ from apps.cycles.actions import save_cycle
 from apps.cycles.models import Cycle
 from apps.embryos.actions import record_outcome, record_transfer
 from apps.forecast.results import State
+from apps.patients.actions import link_patients
 from tests.building import days_ago, make_cycle, make_embryos, make_patient, warm
 
 
@@ -82,6 +83,19 @@ def test_she_has_one_headline_on_every_page_and_handout(see):
     count(cycle, mature_oocytes=2)  # nobody opens a page
     count(cycle, fertilised=2)
     assert f"it was {moved.split()[1]} in 100. It now rests on 2 fertilised" in see("patient", cycle.patient).words
+    make_embryos(cycle, "4AA 3BB")
+    [graded] = headlines()
+    assert graded != moved
+
+
+def test_a_recipients_figure_says_that_it_leaves_out_her_donors_embryos(see):
+    donor = make_cycle(start_date=days_ago(18), age=25, no_transfer="deferred", retrieval_date=days_ago(5))
+    recipient = make_cycle(start_date=days_ago(18), egg_source="donor", egg_age=25)
+    link_patients(recipient.patient, donor.patient, "donor", by=None)
+    assert "does not yet allow for the embryos" not in see("patient", recipient.patient).words
+    make_embryos(donor, "3CC")
+    for page in (see("patient", recipient.patient), see("forecast", recipient)):
+        assert "does not yet allow for the embryos" in page.words
 
 
 def test_the_forecast_follows_her_very_embryos_to_a_birth(see):

@@ -10,7 +10,7 @@ from django.utils import timezone
 from apps.clinic.models import Policy
 from apps.clinic.wording import say
 from apps.cycles.history import placed_on, read_cycles
-from apps.cycles.models import Measurement
+from apps.cycles.models import Measurement, cycles_of
 from apps.cycles.summary import time_between
 from apps.patients.models import Patient
 from ivf.record.baseline import is_of_a_stimulation
@@ -32,7 +32,8 @@ class Listed(NamedTuple):
 def results_of(patient: Patient) -> list[Listed]:
     """Her results, newest first, each with its value in the clinic's unit."""
     policy, results = Policy.current(), _results([patient.pk])
-    statements.follow(results, "cycle")
+    for result in results:
+        result.cycle = cycles_of(patient.pk).get(result.cycle_id or 0)
     spans, today = read_cycles([patient.pk]).spans(patient.pk), timezone.localdate()
     return [
         Listed(
