@@ -1,12 +1,11 @@
 """The four kinds of advice that the forecast gives, and what each rests on."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
 
 from apps.forecast import family, forecasting, review, wording
 from apps.forecast.question import FORECAST
 from apps.forecast.results import Basis, Family, Forecast, Freezing, Headline, Holding, Review
-from apps.learning.advisers import Adviser, Draft, Fact, Result, Situation, facts_of, register
+from apps.learning.advisers import Adviser, Answer, Draft, Fact, Result, Situation, facts_of, register
 from apps.learning.models import Decision
 from ivf.forecast.course import Finding, Line
 
@@ -89,12 +88,12 @@ def gist_of_the_review(answer: Review) -> str:
 def _adviser(
     name: str,
     title: str,
-    answer_type: type[Any],
-    work_out: Callable[[Situation], Draft[Basis, Any]],
-    gist: Callable[[Any], str],
-    facts: Callable[[Any], Iterable[Fact]],
-) -> Adviser[Basis, Any]:
-    def with_inputs(result: Result[Basis, Any], decision: Decision | None) -> list[Fact]:
+    answer_type: type[Answer],
+    work_out: Callable[[Situation], Draft[Basis, Answer]],
+    gist: Callable[[Answer], str],
+    facts: Callable[[Answer], Iterable[Fact]],
+) -> Adviser[Basis, Answer]:
+    def with_inputs(result: Result[Basis, Answer], decision: Decision | None) -> list[Fact]:
         """Her age moves on by itself, so an input counts only through the figures."""
         return [*facts_of(result.inputs.cycle, matters=False), *facts(result.answer)]
 

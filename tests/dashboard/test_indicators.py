@@ -67,6 +67,15 @@ def test_a_small_history_gives_the_counts_worked_out_from_its_rows(import_file):
     assert shares(scores(2020))["single_transfer"] == (1, 2)
 
 
+def test_fertilisation_is_a_share_of_the_eggs_that_were_inseminated(import_file):
+    columns = "age,insemination,oocytes,mature_oocytes,eggs_frozen,eggs_by_ivf,eggs_by_icsi,eggs_warmed,fertilised\n"
+    counted = "30,icsi,14,12,6,,,,5\n30,,14,12,,,8,,6\n30,ivf,10,,4,,,,3\n30,,10,,,7,,,4\n"
+    split, with_warmed_eggs = "30,icsi,14,12,,4,8,,9\n", "30,icsi,6,5,,,,4,5\n"
+    assert import_file(columns + counted + split + with_warmed_eggs)["rejected"] == []
+    found = shares(scores())
+    assert (found["icsi_normal_fertilisation"], found["ivf_normal_fertilisation"]) == ((11, 14), (7, 13))
+
+
 def test_development_is_counted_from_whole_dishes_and_sacs_come_before_heartbeats(db):
     cycle = make_cycle(oocytes=8, fertilised=5, start_date=days_ago(200))
     grades = ["4C1 8C1 4AA", "4C2 8C2 3BC", "2C2 6C2 EB", "1-cell 2C3 morula"]

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from apps.dashboard.indicators.facts import Facts
-from ivf.record.catalogue import FIELDS
 from ivf.record.protocols import ProtocolKind, protocol_kind
 
 
@@ -102,44 +101,28 @@ def twin_birth(cycle: Facts) -> Counted:
     return cycle.transfer.live_births > 1, 1
 
 
-@indicator(VIENNA, "ICSI damage", "oocytes damaged", "mature oocytes in ICSI cycles")
+@indicator(VIENNA, "ICSI damage", "oocytes damaged", "oocytes injected")
 def icsi_damage(cycle: Facts) -> Counted:
-    if not _may_have_had(cycle, "icsi"):
-        return None
-    return (
-        _share(*_count(cycle, "oocytes_damaged"), cycle.mature_oocytes, "Mature oocytes")
-        if cycle.insemination
-        else "Insemination"
-    )
+    return _of_the_inseminated(cycle, "icsi", cycle.laboratory.oocytes_damaged, "Oocytes damaged at ICSI")
 
 
-@indicator(VIENNA, "ICSI normal fertilisation", "oocytes with two pronuclei", "mature oocytes in ICSI cycles")
+@indicator(VIENNA, "ICSI normal fertilisation", "oocytes with two pronuclei", "oocytes injected")
 def icsi_normal_fertilisation(cycle: Facts) -> Counted:
-    if not _may_have_had(cycle, "icsi"):
-        return None
-    return (
-        _share(cycle.fertilised, "Fertilised (2PN)", cycle.mature_oocytes, "Mature oocytes")
-        if cycle.insemination
-        else "Insemination"
-    )
+    return _of_the_inseminated(cycle, "icsi", cycle.laboratory.fertilised, "Fertilised (2PN)")
 
 
-@indicator(VIENNA, "IVF normal fertilisation", "oocytes with two pronuclei", "oocytes in IVF cycles")
+@indicator(VIENNA, "IVF normal fertilisation", "oocytes with two pronuclei", "oocytes inseminated by IVF")
 def ivf_normal_fertilisation(cycle: Facts) -> Counted:
-    if not _may_have_had(cycle, "ivf"):
-        return None
-    return (
-        _share(cycle.fertilised, "Fertilised (2PN)", cycle.oocytes, "Oocytes") if cycle.insemination else "Insemination"
-    )
+    return _of_the_inseminated(cycle, "ivf", cycle.laboratory.fertilised, "Fertilised (2PN)")
 
 
 @indicator(VIENNA, "IVF failed fertilisation", "cycles with no oocyte fertilised", "IVF cycles with oocytes")
 def ivf_failed_fertilisation(cycle: Facts) -> Counted:
     if not _may_have_had(cycle, "ivf"):
         return None
-    if not cycle.insemination:
+    if not cycle.laboratory.insemination:
         return "Insemination"
-    return "Fertilised (2PN)" if cycle.fertilised is None else (cycle.fertilised == 0, 1)
+    return "Fertilised (2PN)" if cycle.laboratory.fertilised is None else (cycle.laboratory.fertilised == 0, 1)
 
 
 @indicator(VIENNA, "Cleavage", "embryos that have cleaved on day 2", "fertilised oocytes")
@@ -169,17 +152,16 @@ def good_blastocyst(cycle: Facts) -> Counted:
 
 @indicator(VIENNA, "Successful biopsy", "biopsies with DNA detected", "biopsies")
 def successful_biopsy(cycle: Facts) -> Counted:
-    biopsies = _first_number(cycle.own.get("biopsies"), cycle.biopsied, cycle.counted.get("biopsied"))
-    if not biopsies:
-        return None
-    return _share(*_count(cycle, "biopsies_with_dna"), biopsies, "")
+    counts = cycle.laboratory
+    return _share(counts.biopsies_with_dna, "Biopsies with a result", counts.biopsied, "") if counts.biopsied else None
 
 
 @indicator(VIENNA, "Blastocyst cryosurvival", "blastocysts that survived", "blastocysts warmed")
 def blastocyst_cryosurvival(cycle: Facts) -> Counted:
     if cycle.is_stimulation:
         return None
-    return _share(*_count(cycle, "blastocysts_survived"), *_count(cycle, "blastocysts_warmed"))
+    survived, warmed = cycle.laboratory.blastocysts_survived, cycle.laboratory.blastocysts_warmed
+    return _share(survived, "Blastocysts that survived warming", warmed, "Blastocysts warmed")
 
 
 @indicator(VIENNA, "Implantation, day 2 or 3", "sacs, or else heartbeats", "embryos transferred on day 2 or 3")
@@ -202,8 +184,8 @@ def implantation_blastocyst(cycle: Facts) -> Counted:
 def cancellation_before_opu(cycle: Facts) -> Counted:
     if not (cycle.is_stimulation and cycle.timing.retrieval_is_due):
         return None
-    if cycle.cancelled or cycle.transfer or cycle.no_transfer or cycle.dish or cycle.oocytes is not None:
-        return _by_group(cycle, bool(cycle.cancelled) and not cycle.oocytes)
+    if cycle.cancelled or cycle.transfer or cycle.no_transfer or cycle.dish or cycle.laboratory.oocytes is not None:
+        return _by_group(cycle, bool(cycle.cancelled) and not cycle.laboratory.oocytes)
     return "Oocytes or Cancelled"
 
 
@@ -231,28 +213,51 @@ def moderate_severe_ohss_agonist(cycle: Facts) -> Counted:
     ),
 )
 def opu_complication(cycle: Facts) -> Counted:
-    if not cycle.is_stimulation or (cycle.cancelled and not cycle.oocytes):
+    if not cycle.is_stimulation or (cycle.cancelled and not cycle.laboratory.oocytes):
         return None
-    answer, name = _count(cycle, "retrieval_complication")
-    return name if answer is None else (answer > 0, 1)
+    happened = cycle.laboratory.retrieval_complication
+    return "Complication of the retrieval" if happened is None else (happened > 0, 1)
 
 
 def _may_have_had(cycle: Facts, insemination: str) -> bool:
-    if cycle.only_freezes_eggs:
+    """That method alone, on fresh eggs alone: otherwise nobody can say which eggs gave the fertilised ones."""
+    counts = cycle.laboratory
+    if cycle.only_freezes_eggs or counts.eggs_warmed or (counts.eggs_by_ivf and counts.eggs_by_icsi):
         return False
-    had_oocytes = cycle.oocytes or (cycle.oocytes is None and not cycle.cancelled)
-    return bool(cycle.is_reference and had_oocytes and cycle.insemination in ("", insemination))
+    had_oocytes = counts.oocytes or (counts.oocytes is None and not cycle.cancelled)
+    return bool(cycle.is_reference and had_oocytes and counts.insemination in ("", insemination))
+
+
+def _of_the_inseminated(cycle: Facts, insemination: str, part: int | None, part_name: str) -> Counted:
+    """Where they were not counted, they are taken to be all that could be, less those that were frozen."""
+    counts = cycle.laboratory
+    if not _may_have_had(cycle, insemination):
+        return None
+    if not counts.insemination:
+        return "Insemination"
+    if insemination == "icsi":
+        used, fit, name = counts.eggs_by_icsi, counts.mature_oocytes, "Mature oocytes"
+    else:
+        used, fit, name = counts.eggs_by_ivf, counts.oocytes, "Oocytes"
+    if not used and fit is not None:
+        used = max(0, fit - (counts.eggs_frozen or 0))
+    return _share(part, part_name, used, name)
 
 
 def _developed(cycle: Facts, day: int, kind: str) -> Counted:
     """Embryos that were transferred earlier had no chance to be seen on this day, so their cycle is left out."""
-    if not cycle.is_reference or cycle.only_freezes_eggs or cycle.cancelled or 0 in (cycle.oocytes, cycle.fertilised):
+    if (
+        not cycle.is_reference
+        or cycle.only_freezes_eggs
+        or cycle.cancelled
+        or 0 in (cycle.laboratory.oocytes, cycle.laboratory.fertilised)
+    ):
         return None
     if cycle.transfer and (cycle.transfer.day or day) < day:
         return None
     if day not in cycle.dish:
         return f"Grades for day {day} in the embryo grid"
-    return _share(cycle.dish[day][kind], "", cycle.fertilised, "Fertilised (2PN)")
+    return _share(cycle.dish[day][kind], "", cycle.laboratory.fertilised, "Fertilised (2PN)")
 
 
 def _implanted(cycle: Facts, days: range) -> Counted:
@@ -277,15 +282,6 @@ def _ohss(cycle: Facts, wanted: ProtocolKind) -> Counted:
 
 def _by_group(cycle: Facts, happened: bool) -> Counted:
     return (happened, 1) if cycle.is_reference else Outside(happened, 1)
-
-
-def _count(cycle: Facts, name: str) -> tuple[int | None, str]:
-    """A field of the clinic's own that has this name comes first, then what was typed, then what was counted."""
-    return _first_number(cycle.own.get(name), cycle.extras.get(name), cycle.counted.get(name)), FIELDS[name].label
-
-
-def _first_number(*values: object) -> int | None:
-    return next((int(value) for value in values if isinstance(value, int | float) and value >= 0), None)
 
 
 def _share(part: int | None, part_name: str, whole: int | None, whole_name: str) -> Counted:

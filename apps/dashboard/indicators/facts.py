@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
@@ -11,7 +11,7 @@ from django.db.models import Count, TextField
 from django.db.models.functions import Cast
 
 from apps.clinic.sources import Source
-from apps.cycles.models import Cycle, age_on
+from apps.cycles.models import CYCLE_COLUMNS, Cycle, age_on
 from apps.embryos.counts import counts_by_cycle, traced_embryos
 from apps.embryos.models import Embryo, Observation, Outcome, Placement
 from ivf.record.as_of import BIRTH_DUE, RETRIEVAL_DUE, SCAN_DUE
@@ -20,6 +20,7 @@ from ivf.record.dates import Start, has_passed
 from ivf.record.dish import insemination_of
 from ivf.record.grades import BLASTOCYST, CLEAVAGE, EARLY, MORULA
 from ivf.record.outcomes import DECIDING, recorded, with_implied
+from ivf.record.sections import Laboratory
 
 # A year and its quarter. Either is 0 where it is not known.
 Period = tuple[int, int]
@@ -49,9 +50,7 @@ class Facts(NamedTuple):
     timing: Timing
     transfer: Transferred | None
     dish: dict[int, Counter[str]]  # by day, how many embryos in the grid were of each kind
-    own: dict[str, Any]  # the clinic's own fields, by name
-    extras: dict[str, Any]  # the standard fields that have no column
-    counted: dict[str, int]  # from the grid and the warmings
+    laboratory: Laboratory
     is_stimulation: bool  # of her own ovaries
     is_reference: bool  # in the reference group of Vienna and Maribor
     only_freezes_eggs: bool
@@ -59,14 +58,19 @@ class Facts(NamedTuple):
     cancelled: str
     no_transfer: str
     ohss: bool | None
-    insemination: str
-    oocytes: int | None
-    mature_oocytes: int | None
-    fertilised: int | None
-    biopsied: int | None
 
 
 COLUMNS = Facts._fields[Facts._fields.index("protocol") :]
+LABORATORY_COLUMNS = [name for name in Laboratory._fields if name in CYCLE_COLUMNS]
+# The names of a clinic's own fields that stand for standard ones, and those.
+OWN_FIELDS = {
+    "biopsies": "biopsied",
+    "biopsies_with_dna": "biopsies_with_dna",
+    "blastocysts_survived": "blastocysts_survived",
+    "blastocysts_warmed": "blastocysts_warmed",
+    "oocytes_damaged": "oocytes_damaged",
+    "retrieval_complication": "retrieval_complication",
+}
 
 
 def gather(today: date) -> Iterator[Facts]:
@@ -86,31 +90,39 @@ def gather(today: date) -> Iterator[Facts]:
         "cycle_type",
         "egg_source",
         *AS_TEXT,
-        "eggs_by_ivf",
-        "eggs_by_icsi",
         *COLUMNS,
+        *LABORATORY_COLUMNS,
     )
-    for pk, start, year, age, born, kind, eggs, extras, own, by_ivf, by_icsi, *columns in cycles.iterator():
+    for pk, start, year, age, born, kind, eggs, extras, own, *columns in cycles.iterator():
         age = age_on(start, born) if born and start else age
         is_stimulation = kind in WITH_RETRIEVAL and eggs == "own"
         is_reference = (
             is_stimulation and age < 40 and pk not in tested and _parsed(extras).get("sperm_source") != "surgical"
         )
-        facts = Facts(
+        yield Facts(
             timing(start or year),
             transfers.get(pk),
             dishes.get(pk, {}),
-            _parsed(own),
-            _parsed(extras),
-            counts.get(pk, {}),
+            _laboratory(counts.get(pk, {}), columns[len(COLUMNS) :], extras, own),
             is_stimulation,
             is_reference,
             kind == "egg_freezing",
-            *columns,
+            *columns[: len(COLUMNS)],
         )
-        if not facts.insemination and (method := insemination_of(by_ivf, by_icsi)):
-            facts = facts._replace(insemination=method)
-        yield facts._replace(fertilised=facts.counted["fertilised"]) if "fertilised" in facts.counted else facts
+
+
+def _laboratory(counted: Mapping[str, int], columns: Sequence[object], extras: str, own: str) -> Laboratory:
+    """A field of the clinic's own comes first, then what was typed, then what the grid and the warmings count."""
+    values: dict[str, Any] = dict(counted)
+    values.update(
+        (name, value) for name, value in zip(LABORATORY_COLUMNS, columns, strict=True) if value not in (None, "")
+    )
+    values.update((name, value) for name, value in _parsed(extras).items() if name in Laboratory._fields)
+    for name, value in _parsed(own).items():
+        if name in OWN_FIELDS and isinstance(value, int | float) and value >= 0:
+            values[OWN_FIELDS[name]] = int(value)
+    values.setdefault("insemination", insemination_of(values.get("eggs_by_ivf"), values.get("eggs_by_icsi")))
+    return Laboratory(**values)
 
 
 def _counts() -> dict[int, dict[str, int]]:
