@@ -12,9 +12,10 @@ from django.utils.html import format_html
 
 from apps.clinic.models import Letterhead, Policy
 from apps.clinic.signin import links
-from ivf.record.catalogue import FIELDS, RESULTS, Field, Row
+from ivf.record.catalogue import FIELDS, RESULTS, Field
 from ivf.record.dates import said
 from ivf.record.own import name_of
+from ivf.record.treatment import Treatment
 from ivf.record.values import in_100, p_value, plain
 
 register = template.Library()
@@ -149,6 +150,6 @@ def say(name: str, value: Any, policy: Policy) -> str:
     return policy.field(name).kind.say(value)
 
 
-def facts(row: Row, names: Iterable[str], policy: Policy) -> list[tuple[str, str]]:
+def facts(cycle: Treatment, names: Iterable[str], policy: Policy) -> list[tuple[str, str]]:
     """Those of the named fields that are known, as labels with values."""
-    return [(policy.field(name).label, say(name, row[name], policy)) for name in names if name in row]
+    return [(policy.field(name).label, say(name, cycle.value(name), policy)) for name in names if cycle.has(name)]

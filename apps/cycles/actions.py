@@ -10,10 +10,12 @@ from apps.cycles.results import on_the_forms_of, set_results
 from apps.patients.actions import require_in_use
 from ivf.errors import Refused
 from ivf.record.catalogue import FIELDS, ID_LENGTH, RESULTS
-from ivf.record.checks import problems_of_a_change, refuse_impossible, require_possible
+from ivf.record.checks import problems_of_a_change, require_possible
 from ivf.record.own import is_own, own_values
+from ivf.record.problems import refuse_impossible
+from ivf.record.rows import known
 from ivf.record.stage import is_history
-from ivf.record.treatment import Treatment
+from ivf.record.treatment import Treatment, from_row
 from ivfclinic.plumbing.turns import clinical_write
 
 
@@ -28,8 +30,8 @@ def save_cycle(cycle: Cycle, values: Mapping[str, Any], *, version: int = 1, by:
     shown = on_the_forms_of(cycle) if RESULTS.keys() & values.keys() else {}
     plain = [name for name in values if not (name in RESULTS or name in EXTRAS or is_own(name))]
     columns = _checked(cycle, {name: values[name] for name in plain})
-    columns["extras"] = _known(cycle.extras | extras_of(values))
-    columns["own"] = _known(cycle.own | own_values(values))
+    columns["extras"] = _filled(cycle.extras | extras_of(values))
+    columns["own"] = _filled(cycle.own | own_values(values))
     if cycle.pk:
         cycle = records.change(cycle, columns, version=version, by=by)
     else:
@@ -47,7 +49,7 @@ def age_at_start(start: date, born: date, field: str) -> float:
         raise Refused(f"She would be {age:g} at the start of a cycle. Check the year.", field) from None
 
 
-def _known(values: Mapping[str, Any]) -> dict[str, Any]:
+def _filled(values: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value not in (None, "")}
 
 
@@ -67,10 +69,8 @@ def _checked(cycle: Cycle, columns: dict[str, Any]) -> dict[str, Any]:
         columns["clinic_id"] = cycle.clinic_id or next(i for i in ids if not others.filter(clinic_id=i).exists())
     elif "clinic_id" in columns and others.filter(clinic_id=columns["clinic_id"]).exists():
         raise Refused("Another cycle has this ID.", "clinic_id")
-    row = _known({name: columns.get(name, getattr(cycle, name)) for name in CYCLE_COLUMNS})
-    if start := start or cycle.start:
-        row["start_date"] = start
-    require_possible(row)
-    stored = _known({name: getattr(cycle, name) for name in CYCLE_COLUMNS}) if cycle.pk else {}
-    refuse_impossible(problems_of_a_change(stored, row))
+    changes = {name: value for name, value in columns.items() if name in CYCLE_COLUMNS}
+    after = from_row(known({**cycle.columns, **changes, "start_date": start or cycle.start}))
+    require_possible(after)
+    refuse_impossible(problems_of_a_change(cycle.treatment if cycle.pk else None, after))
     return columns

@@ -1,4 +1,4 @@
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from typing import Any
@@ -17,11 +17,13 @@ from apps.patients.models import Patient, whose_embryos_she_may_receive
 from ivf.chance.national import OLDER_DONOR_AGE
 from ivf.errors import Stale
 from ivf.record.baseline import date_problems
-from ivf.record.catalogue import PATIENT_RESULTS, RESULTS, Row
-from ivf.record.checks import problems, problems_of_a_change, unusual_among
+from ivf.record.catalogue import PATIENT_RESULTS, RESULTS
+from ivf.record.checks import problems, problems_of_a_change
 from ivf.record.dates import said
 from ivf.record.looking_back import LASTING, SO_FAR
 from ivf.record.own import keyed
+from ivf.record.problems import unusual_among
+from ivf.record.rows import Row, known
 from ivf.record.stage import day_of_the_eggs
 from ivf.record.treatment import from_row
 from ivf.record.values import Number, Reading
@@ -33,24 +35,31 @@ class CatalogueForm(Form):
     stored: Row = {}
 
     def unusual(self) -> Iterator[str]:
-        row = dict(self.stored)
-        for name, value in self.cleaned_data.items():
-            if value in (None, ""):
-                row.pop(name, None)
-            elif name in RESULTS:
-                row[name] = Reading(RESULTS[name].standard(value[0].value, value[1]), value[0].comparator)
-            else:
-                row[name] = value
-        accepted = unusual_among(problems(self.stored))
-        found = unusual_among([*problems(row), *problems_of_a_change(self.stored, row)])
+        typed = {name: _in_its_own_unit(name, value) for name, value in self.cleaned_data.items()}
+        before, after = from_row(self.stored), from_row(known({**self.stored, **typed}))
+        accepted = unusual_among(problems(before))
+        found = unusual_among([*problems(after), *problems_of_a_change(before if self.stored else None, after)])
         return (reason for reason in found if reason not in accepted)
+
+
+def _in_its_own_unit(name: str, value: Any) -> object:
+    if not value or name not in RESULTS:
+        return value
+    reading, unit = value
+    return Reading(RESULTS[name].standard(reading.value, unit), reading.comparator)
 
 
 class SectionForm(CatalogueForm):
     version = VersionField()
 
     def __init__(
-        self, data: Any, cycle: Cycle, section: Section, initial: Row | None = None, *, every_field: bool = False
+        self,
+        data: Any,
+        cycle: Cycle,
+        section: Section,
+        initial: Mapping[str, object] = {},
+        *,
+        every_field: bool = False,
     ) -> None:
         super().__init__(data)
         self.cycle, policy = cycle, Policy.current()
@@ -73,7 +82,7 @@ class SectionForm(CatalogueForm):
 
         own = keyed(cycle.own)
         columns = self.fields.keys() & {*CYCLE_COLUMNS, "version", "start_date", "clinic_id", "no_transfer"}
-        self.initial = {name: getattr(cycle, name) for name in columns} | cycle.extras | own | (initial or {})
+        self.initial = {name: getattr(cycle, name) for name in columns} | cycle.extras | own | dict(initial)
         if self.initial.get("gestational_carrier"):  # it is carried over, and decides whose alerts count
             self.folded = [name for name in self.folded if name != "gestational_carrier"]
         for name, value in own.items():
@@ -139,17 +148,14 @@ class SectionForm(CatalogueForm):
                 )
 
     def _say_what_a_blank_gives(self, policy: Policy) -> None:
-        known = known_of(self.cycle)
+        lasting = known_of(self.cycle)
         if Cycle.objects.valid().filter(patient=self.cycle.patient).exclude(pk=self.cycle.pk).exists():
             for name in self.fields.keys() & SO_FAR:
                 self.fields[name].help_text = "Blank counts from her earlier cycles here."
         for name, field in self.fields.items():
-            if (
-                name in known
-                and self.initial.get(name) in (None, "")
-                and name in (*LASTING, *known.get("worked_out", ()))
-            ):
-                field.help_text = f"Blank gives {in_words(name, known, policy)}."
+            is_blank = self.initial.get(name) in (None, "")
+            if is_blank and name in (*LASTING, *lasting.worked_out) and lasting.has(name):
+                field.help_text = f"Blank gives {in_words(name, lasting, policy)}."
 
     def _offer_the_retrievals_day(self) -> None:
         """Only on the day that the trigger gives. Later it would be a guess that nobody checks."""

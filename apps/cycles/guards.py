@@ -15,8 +15,9 @@ from apps.cycles.history import dating_problems
 from apps.cycles.models import Cycle, Measurement, age_on
 from apps.patients.models import Patient
 from ivf.errors import Refused
-from ivf.record.checks import CYCLE_DATES, refuse_impossible
+from ivf.record.checks import CYCLE_DATES
 from ivf.record.dates import said
+from ivf.record.problems import refuse_impossible
 from ivf.record.values import plain
 
 
@@ -53,7 +54,7 @@ def objections_to_births(born: Mapping[int, date]) -> dict[int, Refused]:
 @receiver(records.changed, sender=Cycle)
 def keep_visits_within(record: Cycle, before: Mapping[str, Any], **details: Any) -> None:
     if not before.keys().isdisjoint(CYCLE_DATES):
-        refuse_impossible(dating_problems(record.pk, record.columns))
+        refuse_impossible(dating_problems(record.pk, record.treatment))
 
 
 @receiver(records.changed, sender=OwnField)

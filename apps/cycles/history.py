@@ -13,14 +13,18 @@ from django.db.models import Q, QuerySet
 from apps.cycles.models import CYCLE_COLUMNS, Cycle, Dose, Measurement, Visit, age_on
 from ivf.record import stimulation
 from ivf.record.alerts import OLD_RESULT
-from ivf.record.baseline import Span, is_of_a_stimulation, next_cycles, span_of
-from ivf.record.catalogue import OUTCOME_COUNTS, RESULTS, Row
-from ivf.record.checks import Problem, Severity
+from ivf.record.baseline import Span, is_of_a_stimulation, next_cycles, spans_of
+from ivf.record.catalogue import RESULTS
 from ivf.record.dates import earliest_day
+from ivf.record.outcomes import NO_PREGNANCY
 from ivf.record.own import keyed
+from ivf.record.problems import Problem, Severity
+from ivf.record.rows import Row, by_name, known
 from ivf.record.sections import Course
 from ivf.record.stimulation_checks import dates_within
+from ivf.record.treatment import Treatment, from_row
 from ivf.record.values import Reading
+from ivf.record.worked_out import worked_out
 from ivfclinic.plumbing import statements
 from ivfclinic.plumbing.statements import Keys
 
@@ -89,22 +93,21 @@ def read_cycles(patients: Patients, drafts: Sequence[Row] = ()) -> Cycles:
     for pk in rows.keys() & {*doses, *visits}:
         _work_out(rows[pk], doses.get(pk, ()), visits.get(pk, ()))
 
-    dated = defaultdict(list)
+    by_patient = defaultdict(list)
     for row in rows.values():
-        if "start_date" in row:
-            dated[row["patient_pk"]].append(row)
+        by_patient[row["patient_pk"]].append(row)
 
     @cache
     def spans(patient: int) -> list[Span]:
-        return [span_of(row, stimulation.first_dose_on(doses.get(row["cycle_pk"], ()))) for row in dated[patient]]
+        return spans_of(map(from_row, by_patient[patient]))
 
     results = _place_results(rows, patients, spans)
     for (pk, name), result in results.items():
         row = rows[pk]
-        row[name] = result.reading
+        by_name(row)[name] = result.reading
         if result.date:
             row.setdefault("taken", {})[name] = result.date
-        elif not result.cycle_id:
+        elif result.entered_on and not result.cycle_id:
             row.setdefault("taken", {})[name] = result.entered_on
             row["undated"] = (*row.get("undated", ()), name)
         if "worked_out" in row:
@@ -135,13 +138,13 @@ def _results(patients: Keys) -> QuerySet[Measurement, Any]:
 def _columns(patients: Patients) -> dict[int, Row]:
     rows = {}
     for born, year, is_history, no_transfer, extras, own, *values in _cycles(patients):
-        row = {name: value for name, value in zip(LOOKUPS, values, strict=True) if value is not None and value != ""}
+        row = known(dict(zip(LOOKUPS, values, strict=True)))
         if extras != "{}":
             row.update(json.loads(extras))
         if own != "{}":
-            row.update(keyed(json.loads(own)))
-        if born and "start_date" in row:
-            row["age"] = age_on(row["start_date"], born)
+            by_name(row).update(keyed(json.loads(own)))
+        if born and isinstance(start := row.get("start_date"), date):
+            row["age"] = age_on(start, born)
         if year:
             row.setdefault("start_date", year)
         if not is_history:
@@ -149,7 +152,7 @@ def _columns(patients: Patients) -> dict[int, Row]:
         if no_transfer:
             row["embryos_transferred"] = 0
         if no_transfer == Cycle.NoTransfer.NO_EMBRYO:
-            row.update(dict.fromkeys(OUTCOME_COUNTS, 0))
+            row.update(NO_PREGNANCY)
         rows[row["cycle_pk"]] = row
     return rows
 
@@ -173,13 +176,14 @@ def doses_of(patients: Patients = None) -> dict[int, list[stimulation.Dose]]:
 
 def _work_out(row: Row, doses: Sequence[stimulation.Dose], visits: Sequence[stimulation.Visit]) -> None:
     """What a form or a file gave stands. `worked_out` names the rest."""
-    row.update(doses=tuple(doses), visits=tuple(visits))
-    figures = stimulation.worked_out(doses, visits, row.get("trigger_date"), row.get("start_date"))
+    row["doses"], row["visits"] = tuple(doses), tuple(visits)
+    figures = worked_out(doses, visits, row.get("trigger_date"), row.get("start_date"))
     given = set(row)
     if given & set(stimulation.STARTING_DOSES.values()):
         given.update(stimulation.STARTING_DOSES.values())
     if new := {name: value for name, value in figures.items() if name not in given}:
-        row.update(new, worked_out=tuple(new))
+        by_name(row).update(new)
+        row["worked_out"] = tuple(new)
 
 
 def _place_results(rows: dict[int, Row], patients: Patients, spans: Spans) -> dict[tuple[int, str], Finding]:
@@ -219,10 +223,10 @@ def _displaces(dated: Finding, undated: Finding, row: Row) -> bool:
     return dated.pk > undated.pk and (not is_old or dated.reading == undated.reading)
 
 
-def dating_problems(cycle: int, row: Row) -> list[Problem]:
-    """Of the cycle's visits and doses, if its dates were those in `row`."""
+def dating_problems(cycle: int, dated: Treatment) -> list[Problem]:
+    """Of the cycle's visits and doses, if its dates were those of `dated`."""
     visits, doses = (
         model.objects.valid().filter(cycle=cycle).values_list("date", flat=True) for model in (Visit, Dose)
     )
-    found = dates_within(row, visits=visits, doses=doses)
+    found = dates_within(dated, visits=visits, doses=doses)
     return [problem._replace(column=None) for problem in found if problem.severity is Severity.IMPOSSIBLE]

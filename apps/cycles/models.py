@@ -23,9 +23,10 @@ from ivf.record.catalogue import (
     WITH_DISH,
     WITH_RETRIEVAL,
     Moment,
-    Row,
 )
 from ivf.record.dates import DateOrYear, Start
+from ivf.record.rows import Row, known
+from ivf.record.treatment import Treatment, from_row
 from ivf.record.values import Reading, plain
 from ivfclinic.plumbing import statements
 from ivfclinic.plumbing.once import once_a_page
@@ -150,9 +151,14 @@ class Cycle(Record):
 
     @property
     def columns(self) -> Row:
-        """Those of its own columns that are known, by the catalogue's names."""
-        values = {"start_date": self.start, **{name: getattr(self, name) for name in CYCLE_COLUMNS}}
-        return {name: value for name, value in values.items() if value not in (None, "")}
+        """Those of its own columns that are known."""
+        values = {name: getattr(self, name) for name in CYCLE_COLUMNS}
+        return known({"cycle_id": self.clinic_id, "start_date": self.start, **values})
+
+    @property
+    def treatment(self) -> Treatment:
+        """As far as its own columns tell, which is enough for the rules about its events."""
+        return from_row(self.columns)
 
     @property
     def is_fresh(self) -> bool:

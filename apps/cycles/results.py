@@ -15,8 +15,8 @@ from apps.patients.models import Patient
 from ivf.errors import Refused
 from ivf.record.baseline import PUT_OFF, date_problems, is_of_a_stimulation
 from ivf.record.catalogue import FIELDS, PATIENT_RESULTS
-from ivf.record.checks import refuse_impossible
 from ivf.record.dates import earliest_day
+from ivf.record.problems import refuse_impossible
 from ivf.record.values import Reading
 from ivfclinic.plumbing.turns import clinical_write
 

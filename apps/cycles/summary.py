@@ -9,36 +9,36 @@ from apps.clinic.wording import say
 from apps.cycles.history import cycle_rows, read_cycles
 from apps.cycles.models import Cycle
 from ivf.record.as_of import complete
-from ivf.record.catalogue import Row
 from ivf.record.dates import earliest_day
 from ivf.record.looking_back import LASTING
-from ivf.record.treatment import from_row, to_row
+from ivf.record.rows import Row
+from ivf.record.treatment import Treatment, from_row
 
 
 def stored_row(cycle: Cycle) -> Row:
     return cycle_rows([cycle.patient_id])[cycle.pk] if cycle.pk else {}
 
 
-def known_of(cycle: Cycle) -> Row:
-    """Its row, with what lasts from before it. A cycle that is not saved yet is taken to start today."""
-    pk = cycle.pk or 0
-    draft = {"cycle_pk": 0, "patient_pk": cycle.patient_id, "patient_id": cycle.patient.clinic_id}
-    rows = read_cycles([cycle.patient_id], [] if pk else [draft | {"start_date": timezone.localdate()}]).rows
-    completed = to_row(next(each for each in complete(rows.values()) if each.cycle_pk == pk))
-    return rows[pk] | {name: completed[name] for name in (*LASTING, "taken", "undated") if name in completed}
+def known_of(cycle: Cycle) -> Treatment:
+    """As recorded, with what lasts from before it. A cycle that is not saved yet is taken to start today."""
+    pk, patient = cycle.pk or 0, cycle.patient
+    draft = Row(cycle_pk=0, patient_pk=patient.pk, patient_id=patient.clinic_id, start_date=timezone.localdate())
+    rows = read_cycles([patient.pk], [] if pk else [draft]).rows
+    completed = next(each for each in complete(rows.values()) if each.cycle_pk == pk)
+    return from_row(rows[pk]).with_values({name: completed.value(name) for name in (*LASTING, "taken", "undated")})
 
 
-def in_words(name: str, row: Row, policy: Policy) -> str:
-    origin = origin_of(name, row)
-    return f"{say(name, row[name], policy)} ({origin})" if origin else say(name, row[name], policy)
+def in_words(name: str, cycle: Treatment, policy: Policy) -> str:
+    value, origin = say(name, cycle.value(name), policy), origin_of(name, cycle)
+    return f"{value} ({origin})" if origin else value
 
 
-def origin_of(name: str, row: Row) -> str:
-    if name in row.get("worked_out", ()):
+def origin_of(name: str, cycle: Treatment) -> str:
+    if name in cycle.worked_out:
         return "from the chart"
-    if taken := row.get("taken", {}).get(name):
-        gap = time_between(earliest_day(taken), earliest_day(row["start_date"])) if "start_date" in row else ""
-        when = from_row(row).when_taken(name)
+    if taken := cycle.taken.get(name):
+        gap = time_between(earliest_day(taken), earliest_day(cycle.start_date)) if cycle.start_date else ""
+        when = cycle.when_taken(name)
         return f"{when}, {gap} before the start" if gap else f"as of {when}"
     return ""
 

@@ -17,23 +17,25 @@ from apps.cycles.sections import SECTIONS, WORK_UP, Section
 from apps.cycles.summary import known_of, origin_of
 from apps.patients.models import Patient
 from apps.patients.pages import get_patient, patient_page, withdrawal_page
-from ivf.record.catalogue import FIELDS, PATIENT_RESULTS, Row
-from ivf.record.treatment import from_row
+from ivf.record.catalogue import FIELDS, PATIENT_RESULTS
 
 
 @allow(*CLINICAL)
 def overview(request: Request, pk: int) -> HttpResponse:
     cycle, policy = get_cycle(pk), Policy.current()
-    row = known_of(cycle)
+    known = known_of(cycle)
     sections, listed = [], set[str]()
     for section in SECTIONS:
-        names = [name for name in section.shown(policy.catalogue) if name in row]
+        names = list(filter(known.has, section.shown(policy.catalogue)))
         # A section that is not for this type of cycle shows only what no other does.
         if cycle.cycle_type in section.types or set(names) - listed - _asked(cycle, policy):
-            facts = [(policy.field(name).label, say(name, row[name], policy), origin_of(name, row)) for name in names]
+            facts = [
+                (policy.field(name).label, say(name, known.value(name), policy), origin_of(name, known))
+                for name in names
+            ]
             sections.append((section, facts, any(role in section.roles for role in request.user.roles)))
             listed.update(names)
-    doubts_egg_age = cycle.is_fresh and from_row(row).has_contradictory_egg_age
+    doubts_egg_age = cycle.is_fresh and known.has_contradictory_egg_age
     doses = Dose.objects.valid().filter(cycle=cycle).order_by("date", "pk")
     return cycle_page(
         request, "cycles/cycle.html", cycle, sections=sections, doses=doses, doubts_egg_age=doubts_egg_age
@@ -106,9 +108,9 @@ def withdraw_result(request: Request, pk: int) -> HttpResponse:
     return withdrawal_page(request, result, result.patient, what=what, back=result.patient.get_absolute_url())
 
 
-def _carried_over(patient: Patient) -> Row:
+def _carried_over(patient: Patient) -> dict[str, object]:
     """What a new cycle's form starts with. The egg source is never preselected."""
-    initial: Row = {"start_date": timezone.localdate(), "cycle_type": None}
+    initial: dict[str, object] = {"start_date": timezone.localdate(), "cycle_type": None}
     cycles = Cycle.objects.valid().filter(patient=patient).newest_first()
     if last := cycles.first():
         initial |= {"diagnoses": last.diagnoses, "gestational_carrier": last.gestational_carrier}

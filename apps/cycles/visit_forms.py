@@ -11,7 +11,7 @@ from apps.cycles.models import Dose, Visit
 from apps.cycles.visits import problems_of_dose, problems_of_visit
 from ivf.record import stimulation
 from ivf.record.catalogue import Field
-from ivf.record.checks import Problem, Severity, unusual_among
+from ivf.record.problems import Problem, Severity, unusual_among
 from ivf.record.values import Category, Number, Reading, unmistakable
 
 DRUG = Field("drug", "Drug", Category(60, ("follitropin alfa", "follitropin beta", "follitropin delta", "hMG")))

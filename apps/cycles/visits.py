@@ -9,7 +9,7 @@ from apps.clinic.models import User
 from apps.cycles.models import Cycle, Dose, Visit
 from ivf.errors import Refused
 from ivf.record import stimulation
-from ivf.record.checks import Problem, refuse_impossible
+from ivf.record.problems import Problem, refuse_impossible
 from ivf.record.stimulation_checks import dose_problems, visit_problems
 from ivfclinic.plumbing.turns import clinical_write
 
@@ -36,12 +36,12 @@ def save_dose(dose: Dose, event: stimulation.Dose, *, version: int = 1, by: User
 
 def problems_of_visit(visit: Visit, event: stimulation.Visit) -> Iterator[Problem]:
     others = Visit.objects.valid().filter(cycle=visit.cycle).exclude(pk=visit.pk)
-    return visit_problems(event, [other.event for other in others], visit.cycle.columns, timezone.localdate())
+    return visit_problems(event, [other.event for other in others], visit.cycle.treatment, timezone.localdate())
 
 
 def problems_of_dose(dose: Dose, event: stimulation.Dose) -> Iterator[Problem]:
     others = Dose.objects.valid().filter(cycle=dose.cycle).exclude(pk=dose.pk)
-    return dose_problems(event, [other.event for other in others], dose.cycle.columns)
+    return dose_problems(event, [other.event for other in others], dose.cycle.treatment)
 
 
 def _as_it_is_now(cycle: Cycle) -> Cycle:

@@ -32,7 +32,7 @@ def banner(patient: Patient, cycle: Cycle | None) -> Banner:
     treatment = treatments_around(cycle).get(cycle.pk) if cycle else under_way(complete(rows), today)
     reached = position(treatment, today) if treatment else None
 
-    alerted = [] if cycle else [recent_or_next(rows or [{"twins_unsafe": patient.twins_unsafe}], today)]
+    alerted = [] if cycle else [recent_or_next(rows or [{"twins_unsafe": bool(patient.twins_unsafe)}], today)]
     if treatment and reached and (cycle or reached.stage in BEFORE_THE_EGGS or treatment.start_date is None):
         alerted.append(treatment)
     by_code = {alert.code: alert for each in alerted for alert in alerts_now(each, policy)}

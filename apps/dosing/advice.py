@@ -23,7 +23,7 @@ from ivf.record.alert_kinds import TITLES, Code
 from ivf.record.as_of import as_of, first_day
 from ivf.record.catalogue import Moment
 from ivf.record.sections import Regimen
-from ivf.record.treatment import Treatment, to_row
+from ivf.record.treatment import Treatment
 from ivf.record.values import plain
 
 OF_EARLIER_CYCLES = ("protocol", "starting_dose_iu", "oocytes", "cancelled", "ohss")
@@ -109,7 +109,7 @@ def _earlier_stimulations(
         EarlierStimulation(
             treatment.cycle_id,
             say("start_date", treatment.start_date, policy) if treatment.start_date is not None else "undated",
-            wording.facts(to_row(treatment), OF_EARLIER_CYCLES, policy),
+            wording.facts(treatment, OF_EARLIER_CYCLES, policy),
         )
         for treatment in sorted(earlier, key=first_day, reverse=True)
     ]

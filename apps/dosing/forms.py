@@ -6,7 +6,10 @@ from apps.clinic.fields import form_field
 from apps.clinic.models import Policy
 from apps.clinic.pages import Form, VersionField
 from ivf.record.catalogue import EXCESSIVE_OOCYTES, POOR_OOCYTES
-from ivf.record.checks import problems, unusual_among
+from ivf.record.checks import problems
+from ivf.record.problems import unusual_among
+from ivf.record.sections import Regimen
+from ivf.record.treatment import Treatment
 
 
 class AimForm(Form):
@@ -36,6 +39,6 @@ class PrescriptionForm(Form):
         policy = Policy.current()
         dose_iu, dose_ug = self.cleaned_data["starting_dose_iu"], self.cleaned_data["starting_dose_ug"]
         if dose_ug:
-            yield from unusual_among(problems({"starting_dose_ug": dose_ug}))
+            yield from unusual_among(problems(Treatment(regimen=Regimen(starting_dose_ug=dose_ug))))
         if dose_iu and not policy.lowest_dose_iu <= dose_iu <= policy.highest_dose_iu:
             yield f"This is outside the clinic's range of {policy.lowest_dose_iu:g} to {policy.highest_dose_iu:g} IU."

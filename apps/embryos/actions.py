@@ -1,6 +1,6 @@
 """Transfers and their outcomes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from typing import Any
 
@@ -15,10 +15,11 @@ from apps.cycles.models import Cycle
 from apps.embryos.models import EggWarming, Embryo, Outcome, Placement, Transfer, Warming
 from apps.embryos.reading import transferred_by, within_reach_of
 from ivf.errors import Refused
-from ivf.record import transfers
-from ivf.record.catalogue import MOST_TRANSFERRED, Row
+from ivf.record import sections, transfers
+from ivf.record.catalogue import MOST_TRANSFERRED
 from ivf.record.checks import require_possible
-from ivf.record.outcomes import recorded
+from ivf.record.problems import Problem, refuse_impossible
+from ivf.record.treatment import Treatment
 from ivfclinic.plumbing.turns import clinical_write
 
 transfer_recorded = Signal()  # with `transfer` and `embryos`, inside the transaction
@@ -113,7 +114,7 @@ def withdraw_transfer(transfer: Transfer, reason: str, *, version: int, by: User
 @clinical_write()
 def record_outcome(outcome: Outcome, values: Mapping[str, Any], *, version: int, by: User | None) -> Outcome:
     outcome = records.change(outcome, Outcome.to_columns(values), version=version, by=by)
-    require_possible(outcome.recorded | about(outcome.transfer))
+    require_possible(ended_in(outcome.recorded, outcome.transfer))
     return outcome
 
 
@@ -121,17 +122,11 @@ def day_of(embryos: Sequence[Embryo]) -> int | None:
     return max((embryo.grade.day or 0 for embryo in embryos), default=0) or None
 
 
-def about(transfer: Transfer) -> Row:
-    """What the rules for its outcome need to know of a transfer."""
-    values = transfer.date, transfer.day, transfer.placements.count() or None
-    return recorded(("transfer_date", "transfer_day", "embryos_transferred"), values)
-
-
-def dates_of(cycle: Cycle) -> Row:
-    """What the rules for a transfer need to know of a cycle."""
-    names = "cycle_id", "cycle_type", "start_date", "retrieval_date", "gestational_carrier"
-    values = cycle.clinic_id, cycle.cycle_type, cycle.start, cycle.retrieval_date, cycle.gestational_carrier
-    return recorded(names, values)
+def ended_in(outcome: sections.Outcome, transfer: Transfer) -> Treatment:
+    """As much of a cycle as the rules for its outcome need."""
+    count = transfer.placements.count() or None
+    made = sections.Transfer(transfer_date=transfer.date, transfer_day=transfer.day, embryos_transferred=count)
+    return Treatment(transfer=made, outcome=outcome)
 
 
 def require_consistent(transfer: Transfer, *, date_field: str) -> None:
@@ -149,23 +144,28 @@ def require_consistent(transfer: Transfer, *, date_field: str) -> None:
     if cycle.egg_source == "own" and any(origin.patient_id != cycle.patient_id for origin in origins):
         raise Refused("Its transfer was of another patient's embryos, so the eggs were not her own.", "egg_source")
     if transfer.date:
-        row = dates_of(cycle) | {"transfer_date": transfer.date}
-        found = [*transfers.transfer_timing(row), *transfers.between_cycles(row, [], map(dates_of, origins))]
-        transfers.refuse_the_impossible(found, {"transfer_date": date_field})
+        found = list(transfers.transfer_timing(cycle.treatment, transfer.date))
+        for origin in origins:
+            found += transfers.before_a_transfer(origin.treatment, transfer.date, cycle.clinic_id)
+        refuse_impossible(found, {"transfer_date": date_field})
 
 
 def _require_possible(transfer: Transfer) -> Transfer:
-    cycle, row = transfer.cycle, about(transfer)
-    found = list(transfers.findings(row | Outcome.objects.get(transfer=transfer).recorded, timezone.localdate()))
-    others = Transfer.objects.valid().filter(cycle__patient=cycle.patient_id).exclude(pk=transfer.pk)
-    her_others = [dates_of(other.cycle) | {"transfer_date": other.date} for other in others.select_related("cycle")]
-    found += transfers.between_cycles(row | dates_of(cycle), her_others, [])
-    transfers.refuse_the_impossible(found, {"transfer_date": "date"})
+    cycle, outcome = transfer.cycle, Outcome.objects.get(transfer=transfer).recorded
+    found = [*transfers.transfer_problems(ended_in(outcome, transfer), timezone.localdate()), *_same_day(transfer)]
+    refuse_impossible(found, {"transfer_date": "date"})
     require_consistent(transfer, date_field="date")
     for model in (Warming, EggWarming):
         if transfer.date and (later := model.objects.valid().filter(cycle=cycle, date__gt=transfer.date).first()):
             raise Refused(f"The transfer cannot come before the warming on {later.date:%d %b %Y}.", "date")
     return transfer
+
+
+def _same_day(transfer: Transfer) -> Iterator[Problem]:
+    if transfer.date and not transfer.cycle.gestational_carrier:
+        hers = Transfer.objects.valid().filter(cycle__patient=transfer.patient_pk).exclude(pk=transfer.pk)
+        for other in hers.filter(date=transfer.date).exclude(cycle__gestational_carrier=True):
+            yield transfers.second_transfer(transfer.date, other.cycle.clinic_id)
 
 
 def _transferable(cycle: Cycle, embryo_pks: Sequence[int], kept: Sequence[Embryo] = ()) -> list[Embryo]:

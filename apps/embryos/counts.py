@@ -10,9 +10,10 @@ from django.db.models import Q, QuerySet
 from apps.clinic.sources import Source
 from apps.cycles.history import Patients, belonging_to
 from apps.embryos.models import Embryo, Observation, Warming, latest_grade
-from ivf.record.catalogue import WITH_DISH, Row
+from ivf.record.catalogue import WITH_DISH
 from ivf.record.dish import Cultured, Fate, dish_counts, has_stopped, is_blastocyst
 from ivf.record.grades import Grade, as_last_seen
+from ivf.record.rows import Row
 from ivfclinic.plumbing import statements
 from ivfclinic.plumbing.statements import Keys
 
@@ -80,7 +81,7 @@ def _warmings(patients: Keys) -> QuerySet[Warming]:
     return Warming.objects.valid().filter(belonging_to(patients, "embryo__cycle__patient")).order_by("pk")
 
 
-def counts_by_cycle(embryos: Sequence[Traced], rows: Mapping[int, Row]) -> dict[int, dict[str, int]]:
+def counts_by_cycle(embryos: Sequence[Traced], rows: Mapping[int, Row]) -> dict[int, Row]:
     """A history file lists only the embryos that were transferred, which says nothing of the rest of the dish."""
     dishes, survivals = defaultdict(list), defaultdict(list)
     for embryo in embryos:

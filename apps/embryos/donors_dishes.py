@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 from apps.cycles.history import cycle_rows
 from apps.embryos.counts import traced_embryos
 from apps.patients.models import links_of
-from ivf.record.catalogue import WITH_DISH, Row
+from ivf.record.catalogue import WITH_DISH
 from ivf.record.dish import Fate
+from ivf.record.rows import Row
 from ivf.record.sections import DonorsDish
 from ivf.record.stage import day_of_the_eggs, has_eggs
 from ivf.record.transfers import are_in_step

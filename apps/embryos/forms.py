@@ -9,14 +9,15 @@ from apps.clinic.fields import form_field
 from apps.clinic.models import Policy
 from apps.clinic.pages import DateInput, Form, VersionField
 from apps.cycles.models import Cycle
-from apps.embryos.actions import about, dates_of, day_of, obstacle
+from apps.embryos.actions import day_of, ended_in, obstacle
 from apps.embryos.models import Embryo, Outcome, Transfer
 from apps.embryos.reading import within_reach_of
 from apps.patients.models import Link
-from ivf.record import transfers
+from ivf.record import sections, transfers
 from ivf.record.catalogue import FIELDS, OUTCOME_FIELDS
-from ivf.record.checks import Severity, problems
-from ivf.record.outcomes import recorded
+from ivf.record.checks import problems
+from ivf.record.problems import Severity
+from ivf.record.rows import known, outcome_in
 from ivf.record.values import Reading, unmistakable
 from ivf.transfer.candidates import Candidate
 from ivf.transfer.eligibility import why_not
@@ -62,22 +63,26 @@ class TransferForm(Form):
     def unusual(self) -> Iterator[str]:
         cycle, embryos = self.cycle, [self.known[pk] for pk in self.cleaned_data["embryos"]]
         is_new_choice = set(self.cleaned_data["embryos"]) != set(self.placed)
-        names = "transfer_date", "transfer_day", "embryos_transferred", "twins_unsafe"
-        values = self.cleaned_data["date"], day_of(embryos), len(embryos), is_new_choice and cycle.patient.twins_unsafe
-        row = dates_of(cycle) | recorded(names, values) | self.outcome_so_far()
-        yield from (finding.reason for finding in transfers.findings(row, timezone.localdate()))
+        proposed = cycle.treatment._replace(
+            work_up=sections.WorkUp(twins_unsafe=is_new_choice and cycle.patient.twins_unsafe),
+            transfer=sections.Transfer(
+                transfer_date=self.cleaned_data["date"], transfer_day=day_of(embryos), embryos_transferred=len(embryos)
+            ),
+            outcome=self.outcome_so_far(),
+        )
+        yield from (problem.reason for problem in transfers.transfer_problems(proposed, timezone.localdate()))
         if is_new_choice:
             yield from self._doubts_about(embryos)
 
-    def outcome_so_far(self) -> dict[str, Any]:
-        return {}
+    def outcome_so_far(self) -> sections.Outcome:
+        return sections.Outcome()
 
     def _doubts_about(self, embryos: list[Embryo]) -> Iterator[str]:
         cycle = self.cycle
         if len(embryos) > 2:
             yield f"A transfer of {len(embryos)} embryos is unusual."
         frozen = [embryo.name_in(cycle) for embryo in embryos if embryo.storage == Embryo.Storage.FROZEN]
-        yield from (finding.reason for finding in transfers.stored_in_a_fresh_transfer(cycle.cycle_type, frozen))
+        yield from (problem.reason for problem in transfers.stored_in_a_fresh_transfer(cycle.cycle_type, frozen))
         if frozen and any(embryo.warming_in(cycle) for embryo in self.known.values()):
             yield f"Embryo {frozen[0]} is not among those recorded as warmed in this cycle."
         carriers = Link.objects.valid().filter(patient=cycle.patient, role=Link.Role.CARRIER)
@@ -105,7 +110,7 @@ class TransferCorrectionForm(TransferForm):
         self.initial = {name: getattr(transfer, name) for name in ("version", "date", "reason")}
         self.initial["embryos"] = self.placed
 
-    def outcome_so_far(self) -> dict[str, Any]:
+    def outcome_so_far(self) -> sections.Outcome:
         return self.transfer.outcome.recorded
 
 
@@ -144,8 +149,7 @@ class OutcomeForm(Form):
 
     def unusual(self) -> Iterator[str]:
         """What was confirmed at an earlier step is not asked about again."""
-        transfer = about(self.transfer)
-        known = set(problems(self.outcome.recorded | transfer))
-        for problem in problems(recorded(OUTCOME_FIELDS, map(self.cleaned_data.get, OUTCOME_FIELDS)) | transfer):
-            if problem.severity is Severity.UNUSUAL and problem not in known:
+        confirmed = set(problems(ended_in(self.outcome.recorded, self.transfer)))
+        for problem in problems(ended_in(outcome_in(known(self.cleaned_data)), self.transfer)):
+            if problem.severity is Severity.UNUSUAL and problem not in confirmed:
                 yield problem.reason

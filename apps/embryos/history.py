@@ -13,9 +13,10 @@ from apps.embryos.counts import Traced, counts_by_cycle, traced_embryos
 from apps.embryos.donors_dishes import donors_dishes
 from apps.embryos.models import EggWarming, Outcome, Placement, Warming
 from apps.patients.models import Link
-from ivf.record.catalogue import OUTCOME_FIELDS, WITH_DISH, WITH_RETRIEVAL, Row
+from ivf.record.catalogue import OUTCOME_FIELDS, SOURCES
 from ivf.record.dish import Fate
 from ivf.record.grades import on_day
+from ivf.record.rows import Row
 from ivf.record.sections import Course
 from ivf.record.treatment import from_row
 from ivfclinic.plumbing import statements
@@ -27,7 +28,7 @@ def history(patients: Patients = None) -> dict[int, Row]:
     """Each cycle's row by its primary key. The number of queries does not depend on the number of records."""
     if patients is None:
         return with_events(cycle_rows(), None)
-    return {pk: dict(row) for pk, row in _history_of(frozenset(patients)).items()}
+    return {pk: row.copy() for pk, row in _history_of(frozenset(patients)).items()}
 
 
 @once_a_page
@@ -156,10 +157,9 @@ def _trace_eggs(row: Row, origins: list[Row]) -> None:
     """Where its eggs or embryos come from other cycles, those say whose eggs they were, and how old."""
     if all(origin is row for origin in origins):
         return
-    first, kind = origins[0], row["cycle_type"]
+    first = origins[0]
     row["egg_source"] = first["egg_source"] if first["patient_pk"] == row["patient_pk"] else "donor"
-    can_be_source = {"frozen": WITH_DISH, "frozen_eggs": WITH_RETRIEVAL}.get(kind, ())
-    if all(origin is first for origin in origins) and first["cycle_type"] in can_be_source:
+    if all(origin is first for origin in origins) and first["cycle_type"] in SOURCES.get(row["cycle_type"], ()):
         row["source_cycle_id"] = first["cycle_id"]
     ages = [age for origin in origins if (age := from_row(origin).age_of_eggs)]
     if len(ages) == len(origins):

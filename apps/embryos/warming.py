@@ -10,7 +10,7 @@ from apps.clinic import records
 from apps.clinic.models import Policy, User
 from apps.clinic.pages import digest
 from apps.cycles.models import Cycle
-from apps.embryos.actions import dates_of, obstacle, wrong_eggs
+from apps.embryos.actions import obstacle, wrong_eggs
 from apps.embryos.lots import Lot, lots_of
 from apps.embryos.models import EggWarming, Embryo, Transfer, Warming
 from apps.embryos.reading import within_reach_of
@@ -127,7 +127,7 @@ def require_warming_in_time(cycle: Cycle, *, date_field: str) -> None:
             raise Refused("A warming cannot be dated in the future.", date_field)
         found = list(after_a_warming(transfer.date if transfer else None, on))
         for each in filter(None, (cycle, warming.origin)):
-            found += before_a_warming(dates_of(each), on)
+            found += before_a_warming(each.treatment, on)
         if found:
             raise Refused(found[0].reason, date_field)
 

@@ -1,6 +1,7 @@
 """Importing a history or visits file: all of it that can stand, at once, or none of it."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import IO, Any, Protocol, cast
 
 from django.core.files import File
@@ -9,7 +10,6 @@ from django.utils import timezone
 from apps.clinic import audit, files
 from apps.clinic.models import Policy, User
 from apps.imports.checking.batches import CycleComparison
-from apps.imports.checking.comparison import Comparison
 from apps.imports.checking.naming import name_rows
 from apps.imports.checking.reports import Report
 from apps.imports.checking.staging import Stage
@@ -19,7 +19,7 @@ from apps.imports.mapping.document import Mapping
 from apps.imports.mapping.new_fields import add_new_fields, try_new_fields
 from apps.imports.mapping.sheet import Sheet, read_sheet
 from apps.imports.models import Import, SavedMapping
-from apps.imports.reading.lines import Line
+from apps.imports.reading.lines import AnyLine, Line
 from apps.imports.reading.rows import read_lines
 from apps.imports.reading.visits import read_visit_lines
 from apps.imports.saving.drafts import Overtaken, Saving, saving
@@ -34,8 +34,10 @@ MOST_STAGINGS = 5
 class Follower(Protocol):
     """What the inbox does beside an import. A line may be staged more than once, and the last time counts."""
 
-    def prepare(self, lines: Sequence[Line]) -> None:
-        """Before they are compared with the records. It may reject a line, or hold back some of its values."""
+    def check_names(self, lines: Sequence[AnyLine]) -> None:
+        """Before they are compared with the records. It may reject a line."""
+
+    def hold_back_transfers(self, lines: Sequence[Line]) -> None: ...
 
     def note(self, staged: Stage | StagedVisits) -> None: ...
 
@@ -48,17 +50,10 @@ def import_history(
     policy = Policy.current()
     sheet = read_sheet(file, policy.catalogue, Mapping.from_json(source.mapping))
     sheet.is_followed = follower is not None
-    if sheet.mapping.of_visits:
-        lines = read_visit_lines(sheet)
-    else:
-        try_new_fields(sheet)
-        lines = read_lines(sheet, policy.best_cleavage_grade)
-        name_rows(lines, sheet.table, source)
-    if follower:
-        follower.prepare(lines)
+    compare = _read(sheet, source, policy, follower)
 
     def go_through(into: Saving | None) -> CycleComparison | VisitComparison:
-        comparison = VisitComparison(lines, sheet) if sheet.mapping.of_visits else CycleComparison(lines, sheet)
+        comparison = compare()
         for staged in comparison.batches():
             if into:
                 into.add(staged)
@@ -136,6 +131,24 @@ def forget_mapping(saved: SavedMapping, *, by: User | None) -> None:
     saved.delete()
 
 
+def _read(
+    sheet: Sheet, source: Import, policy: Policy, follower: Follower | None
+) -> Callable[[], CycleComparison | VisitComparison]:
+    """The lines are read once, and may be compared with the records several times."""
+    if sheet.mapping.of_visits:
+        visits = read_visit_lines(sheet)
+        if follower:
+            follower.check_names(visits)
+        return partial(VisitComparison, visits, sheet)
+    try_new_fields(sheet)
+    cycles = read_lines(sheet, policy.best_cleavage_grade)
+    name_rows(cycles, sheet.table, source)
+    if follower:
+        follower.check_names(cycles)
+        follower.hold_back_transfers(cycles)
+    return partial(CycleComparison, cycles, sheet)
+
+
 def _reopen(source: Import, **values: object) -> None:
     now = Import.objects.in_brief().get(pk=source.pk)
     if not now.is_open:
@@ -145,7 +158,7 @@ def _reopen(source: Import, **values: object) -> None:
     Import.objects.filter(pk=source.pk).update(report=None, counts={}, changes=[], **values)
 
 
-def _save(go_through: Callable[[Saving], Comparison[object]], sheet: Sheet, source: Import) -> None:
+def _save(go_through: Callable[[Saving], CycleComparison | VisitComparison], sheet: Sheet, source: Import) -> None:
     if not source.pk:
         source.save()
     for _ in range(MOST_STAGINGS):

@@ -10,20 +10,20 @@ from django.utils import timezone
 from apps.clinic.models import Policy
 from apps.imports.checking.identity import source_objection, spell_patients_alike
 from apps.imports.mapping.sheet import Sheet
-from apps.imports.reading.lines import Line
-from apps.imports.reading.rows import read_lines
+from apps.imports.reading.lines import AnyLine, Line
+from apps.imports.reading.rows import history_columns, judge, unjudged_lines
 from apps.learning.registry import QUESTIONS, Answerer, Question
 from apps.learning.results import by_key
 from apps.learning.serving import models_for
 from ivf.errors import Refused
 from ivf.record.alert_kinds import Alert
 from ivf.record.alerts import READS, READS_OF_OTHER_CYCLES, alerts
-from ivf.record.as_of import START_TO_TRANSFER, as_of, complete
+from ivf.record.as_of import START_TO_TRANSFER, as_of, in_context
 from ivf.record.catalogue import FIELDS
-from ivf.record.checks import Severity
-from ivf.record.dates import latest_day
+from ivf.record.dates import is_before, latest_day
+from ivf.record.problems import Severity
 from ivf.record.sections import Outcome
-from ivf.record.treatment import Treatment, from_row
+from ivf.record.treatment import Treatment
 
 Doubts = Mapping[str, list[Line]]
 
@@ -35,15 +35,17 @@ def answerers() -> dict[str, tuple[Question, Answerer]]:
 def predict(name: str, sheet: Sheet) -> Iterator[dict[str, Any]]:
     question, answerer = answerers()[name]
     policy, models = Policy.current(), models_for(question)
-    lines = read_lines(sheet, policy.best_cleavage_grade, available_embryos=answerer.lists_available_embryos)
+    lines = unjudged_lines(sheet, history_columns(sheet))
     spell_patients_alike(lines)
-    _check_sources(lines)
+    are_available = answerer.lists_available_embryos
+    recorded = [judge(line, policy.best_cleavage_grade, available_embryos=are_available) for line in lines]
+    _check_sources(lines, recorded)
     own = set(policy.catalogue) - FIELDS.keys() - policy.catalogue.later_than[question.moment]
     reads = {None, "age", *answerer.reads, *(own if answerer.reads_own_fields else ())}
     doubts = _doubts_by_patient(lines)
     objections = [_objection(line, reads, doubts if answerer.guards_her_safety else {}) for line in lines]
 
-    treatments, today = complete(line.row for line in lines), timezone.localdate()
+    treatments, today = in_context(recorded), timezone.localdate()
     found = [_alerts(treatment, policy, today) for treatment in treatments]
     asked = [
         as_of(question.moment, treatment._replace(alerts=hers), policy.catalogue)
@@ -74,13 +76,13 @@ def _alerts(treatment: Treatment, policy: Policy, today: date) -> tuple[Alert, .
     return alerts(treatment._replace(outcome=Outcome(ohss=treatment.outcome.ohss)), policy.thresholds, day)
 
 
-def _check_sources(lines: list[Line]) -> None:
+def _check_sources(lines: list[Line], cycles: list[Treatment]) -> None:
     """A source cycle that is not in the file is passed over. One that is there must be possible."""
-    by_id = {line.row["cycle_id"]: line.row for line in lines if "cycle_id" in line.row}
-    for line in lines:
-        if (source := by_id.get(line.row.get("source_cycle_id"))) and (reason := source_objection(line.row, source)):
-            del line.row["source_cycle_id"]
-            line.reject(None, f"Its source_cycle_id cannot be right. {reason}")
+    by_id = {cycle.cycle_id: cycle for cycle in cycles if cycle.cycle_id}
+    for at, cycle in enumerate(cycles):
+        if (source := by_id.get(cycle.source_cycle_id or "")) and (reason := source_objection(cycle, source)):
+            cycles[at] = cycle._replace(source_cycle_id=None)
+            lines[at].reject(None, f"Its source_cycle_id cannot be right. {reason}")
 
 
 def _doubts_by_patient(lines: list[Line]) -> Doubts:
@@ -97,11 +99,11 @@ def _objection(line: Line, reads: Collection[str | None], doubts: Doubts) -> str
     if not (line.problems or doubts):
         return ""
     others = [other for other in doubts.get(line.row.get("patient_id", ""), ()) if other is not line]
-    earlier = [other for other in others if not from_row(line.row).is_before(from_row(other.row))]
+    earlier = [other for other in others if not is_before(line.row.get("start_date"), other.row.get("start_date"))]
     return " ".join(unread(line, reads) + [said for other in earlier for said in unread(other, READS_OF_OTHER_CYCLES)])
 
 
-def unread(line: Line, reads: Collection[str | None]) -> list[str]:
+def unread(line: AnyLine, reads: Collection[str | None]) -> list[str]:
     return [
         f"Row {line.number}, {problem.column or 'all columns'}: {problem.reason}"
         for problem in line.problems

@@ -9,18 +9,18 @@ from apps.clinic.models import Policy
 from apps.imports.mapping.sheet import Sheet
 from apps.imports.mapping.visits import OF_THE_CYCLE
 from apps.imports.predicting import given_for, unread
-from apps.imports.reading.lines import Line
+from apps.imports.reading.lines import VisitLine
 from apps.imports.reading.visits import doses_in, read_visit_lines, reject_second_visits, visit_in
 from apps.learning.registry import Answerer, Question
 from apps.learning.serving import models_for
 from ivf.errors import Refused
 from ivf.record.alerts import alerts
 from ivf.record.as_of import complete
-from ivf.record.catalogue import Row
-from ivf.record.checks import Severity
+from ivf.record.problems import Severity
+from ivf.record.rows import Row, known
 from ivf.record.stimulation import Visit
 from ivf.record.stimulation_checks import visit_problems
-from ivf.record.treatment import Treatment
+from ivf.record.treatment import BLANK, Treatment
 from ivf.record.values import id_key
 
 ALWAYS_READ = {None, "patient_id", "cycle_id", "date", "age"}
@@ -49,22 +49,22 @@ def predict_from_visits(question: Question, answerer: Answerer, sheet: Sheet) ->
         yield {"cycle_id": cycle_id, **given, "alerts": [alert.code for alert in treatment.alerts]}
 
 
-def _treatment(lines: Sequence[Line], policy: Policy) -> Treatment:
+def _treatment(lines: Sequence[VisitLine], policy: Policy) -> Treatment:
     """From the rows that stand. It adds to the lines what is wrong with them together."""
     reject_second_visits(lines)
     standing = sorted((line for line in lines if not line.is_rejected), key=lambda line: line.row["date"])
     visits: list[Visit] = []
     for line in standing:
         if visit := visit_in(line.row):
-            line.problems += visit_problems(visit, visits, {}, date.max)
+            line.problems += visit_problems(visit, visits, BLANK, date.max)
             visits.append(visit)
-    row: Row = {name: line.row[name] for line in standing for name in OF_THE_CYCLE if name in line.row}
+    row = known({name: value for line in standing for name, value in line.row.items() if name in OF_THE_CYCLE})
     doses = tuple(dose for line in standing for dose in doses_in(line.row))
-    [treatment] = complete([row | {"visits": tuple(visits), "doses": doses}])
+    [treatment] = complete([row | Row(visits=tuple(visits), doses=doses)])
     return treatment._replace(alerts=alerts(treatment, policy.thresholds, date.max))
 
 
-def _objection(lines: Sequence[Line], answerer: Answerer) -> str:
+def _objection(lines: Sequence[VisitLine], answerer: Answerer) -> str:
     if len({id_key(line.row["patient_id"]) for line in lines if "patient_id" in line.row}) > 1:
         return "Its rows name more than one patient."
     return " ".join(said for line in lines for said in unread(line, ALWAYS_READ | answerer.reads))

@@ -18,7 +18,7 @@ from apps.learning.serving import active_version
 from apps.learning.training import outcomes_known
 from apps.planning.models import Expectation
 from apps.planning.question import TRANSFER
-from ivf.record.outcomes import DECIDING, recorded, with_implied
+from ivf.record.outcomes import DECIDING, decided_by
 from ivf.transfer import drift
 from ivf.validation.interface import Array
 from ivf.validation.metrics import wilson
@@ -101,7 +101,7 @@ def followed_up() -> list[Followed]:
     return [
         Followed(on, version, pregnancy, twins, count)
         for on, version, pregnancy, twins, *steps in rows
-        if (count := with_implied(recorded(DECIDING, steps)).get("heartbeats")) is not None
+        if (count := decided_by(*steps).heartbeats) is not None
     ]
 
 

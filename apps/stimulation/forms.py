@@ -17,8 +17,8 @@ from apps.cycles.visit_forms import VisitForm
 from ivf.errors import Refused
 from ivf.record import stimulation
 from ivf.record.catalogue import FIELDS
-from ivf.record.checks import Severity
 from ivf.record.follicles import FOLLICLES
+from ivf.record.problems import Severity
 from ivf.record.stimulation import IU, SIDES, STARTING_DOSES, UG, VISIT_FIELDS, doses_on, say_doses
 from ivf.record.stimulation_checks import dose_problems, late_first_dose
 from ivf.record.values import is_blank
@@ -158,7 +158,7 @@ class VisitPageForm(VisitForm):
 
     def _about_the_doses(self) -> Iterator[str]:
         new: Sequence[stimulation.Dose] = self.new_doses or ()
-        cycle = self.visit.cycle.columns
+        cycle = self.visit.cycle.treatment
         for dose in (*self.first_doses, *new):
             yield from (each.reason for each in dose_problems(dose, (), cycle) if each.severity is Severity.UNUSUAL)
         if new and not self.doses and not self.first_doses:

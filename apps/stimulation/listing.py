@@ -14,7 +14,7 @@ from ivf.record.as_of import first_day
 from ivf.record.catalogue import TRIGGER_DRUGS
 from ivf.record.follicles import FOLLICLES
 from ivf.record.stimulation import VISIT_RESULTS, doses_on, say_doses
-from ivf.record.treatment import Treatment, to_row
+from ivf.record.treatment import Treatment
 from ivf.stimulation.timetable import timetable
 
 SUMMARY = ("protocol", "starting_dose_iu", "starting_dose_ug", "total_dose_iu", "stimulation_days")
@@ -69,7 +69,7 @@ def record_of(cycle: Cycle, around: Mapping[int, Treatment], policy: Policy) -> 
         "visits": rows,
         "headings": [heading_of(name, thresholds) for name in VISIT_RESULTS],
         "doses": Dose.objects.valid().filter(cycle=cycle).order_by("date", "pk"),
-        "summary": facts(to_row(treatment), (*SUMMARY, *OUTCOME), policy),
+        "summary": facts(treatment, (*SUMMARY, *OUTCOME), policy),
         "timetable": None if cycle.cancelled else times,
         "trigger_drug": TRIGGER_DRUGS.get(treatment.trigger.trigger_drug or ""),
         "dish_days": [(number, times.dish_day(number)) for number in DISH_DAYS] if times and has_dish else [],

@@ -12,8 +12,7 @@ from apps.tvus.models import Analysis
 from apps.tvus.question import ongoing_pregnancy
 from ivf.motion.catalogue import FEATURES
 from ivf.motion.grid import WALLS
-from ivf.record.outcomes import with_implied
-from ivf.record.treatment import from_row
+from ivf.record.as_of import complete
 from ivfclinic.plumbing.cells import escape
 
 if TYPE_CHECKING:
@@ -42,7 +41,7 @@ def export_features(file: "SupportsWrite[str]", *, by: User | None) -> None:
             "recording": recording.pk,
             "uploaded": timezone.localdate(recording.uploaded_at),
             "usable": YES_OR_NO[analysis.usable],
-            "ongoing_pregnancy": YES_OR_NO[ongoing_pregnancy(from_row(with_implied(rows.get(recording.cycle_id, {}))))],
+            "ongoing_pregnancy": YES_OR_NO[ongoing_pregnancy(*complete([rows.get(recording.cycle_id, {})]))],
             "problems": " ".join(analysis.problems),
         }
         if analysis.usable:

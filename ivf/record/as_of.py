@@ -1,17 +1,18 @@
 """What was known about each cycle at a moment. Training, pages and batch files all use this."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from datetime import date, timedelta
 from functools import cache
 from typing import Any
 
-from ivf.record.catalogue import WITH_RETRIEVAL, Catalogue, Moment, Row
+from ivf.record.catalogue import WITH_RETRIEVAL, Catalogue, Moment
 from ivf.record.dates import earliest_day
 from ivf.record.lining import final_lining
 from ivf.record.looking_back import look_back
 from ivf.record.outcomes import with_implied
 from ivf.record.outdated import without_outdated
+from ivf.record.rows import Row
 from ivf.record.sections import Laboratory, Outcome, Transfer, Trigger, WorkUp
 from ivf.record.treatment import BLANK, Treatment, from_row
 from ivf.record.values import Reading
@@ -33,8 +34,8 @@ KNOWN_AT = {
 
 
 def complete(rows: Iterable[Row]) -> list[Treatment]:
-    """Each row as a record, with what its outcome implies, whose eggs it used, and what her other cycles add."""
-    return _in_context([from_row(with_implied(row)) for row in rows])
+    """Each row as a record, in the context of the others."""
+    return in_context(map(from_row, rows))
 
 
 def as_of(moment: Moment, treatment: Treatment, catalogue: Catalogue) -> Treatment:
@@ -69,8 +70,8 @@ def recent_or_next(rows: Iterable[Row], today: date) -> Treatment:
 
     Without one, it is the next that is planned, or else one that would start today.
     """
-    recorded = sorted((from_row(with_implied(row)) for row in rows), key=first_day)
-    cycles = _in_context(recorded)
+    recorded = sorted(map(from_row, rows), key=first_day)
+    cycles = in_context(recorded)
     if recent := [each for each in cycles if not each.is_due(SCAN_DUE, today)]:
         # One that has begun comes before one that is planned after it.
         begun = [each for each in recent if first_day(each) <= today]
@@ -79,7 +80,7 @@ def recent_or_next(rows: Iterable[Row], today: date) -> Treatment:
     lasting = WorkUp(
         egg_source=last.egg_source, gestational_carrier=last.gestational_carrier, twins_unsafe=last.twins_unsafe
     )
-    return _in_context([*recorded, Treatment(cycles[-1].patient_id, start_date=today, work_up=lasting)])[-1]
+    return in_context([*recorded, Treatment(cycles[-1].patient_id, start_date=today, work_up=lasting)])[-1]
 
 
 def first_day(treatment: Treatment) -> date:
@@ -87,10 +88,11 @@ def first_day(treatment: Treatment) -> date:
     return earliest_day(treatment.start_date or date.min)
 
 
-def _in_context(recorded: Sequence[Treatment]) -> list[Treatment]:
-    treatments = list(recorded)
+def in_context(recorded: Iterable[Treatment]) -> list[Treatment]:
+    """Each with what its outcome implies, whose eggs it used, and what her other cycles add."""
+    treatments = list(map(_with_implied, recorded))
     by_cycle = {each.cycle_id: at for at, each in enumerate(treatments) if each.cycle_id}
-    for at in sorted(range(len(recorded)), key=lambda at: STEPS_FROM_RETRIEVAL.get(recorded[at].cycle_type, 0)):
+    for at in sorted(range(len(treatments)), key=lambda at: STEPS_FROM_RETRIEVAL.get(treatments[at].cycle_type, 0)):
         treatment = source = treatments[at]
         if treatment.cycle_type not in WITH_RETRIEVAL and treatment.source_cycle_id in by_cycle:
             source = treatments[by_cycle[treatment.source_cycle_id]]
@@ -105,6 +107,11 @@ def _in_context(recorded: Sequence[Treatment]) -> list[Treatment]:
             for at, each in zip(hers, look_back([treatments[at] for at in hers]), strict=True):
                 treatments[at] = each
     return [_with_the_lining(_with_bmi(each)) for each in treatments]
+
+
+def _with_implied(treatment: Treatment) -> Treatment:
+    outcome = with_implied(treatment.outcome)
+    return treatment if outcome is treatment.outcome else treatment._replace(outcome=outcome)
 
 
 def _with_the_lining(treatment: Treatment) -> Treatment:

@@ -1,14 +1,13 @@
 """Which of her results describe her before a cycle."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from ivf.record.catalogue import Row
-from ivf.record.checks import Problem, Severity
-from ivf.record.dates import earliest_day, said
-from ivf.record.stimulation import TRIGGER_TO_RETRIEVAL
-from ivf.record.treatment import from_row
+from ivf.record.dates import Start, earliest_day, said
+from ivf.record.problems import IMPOSSIBLE, UNUSUAL, Problem
+from ivf.record.stimulation import TRIGGER_TO_RETRIEVAL, first_dose_on
+from ivf.record.treatment import Treatment
 
 BASELINE, PUT_OFF = timedelta(days=4), timedelta(days=90)
 LONG_STIMULATION = timedelta(days=21)
@@ -33,20 +32,23 @@ class Span(NamedTuple):
     stimulated_until: date | None
 
 
-def span_of(row: Row, first_dose: date | None) -> Span:
+def spans_of(cycles: Iterable[Treatment]) -> list[Span]:
+    return [_span(cycle, cycle.start_date) for cycle in cycles if cycle.start_date]
+
+
+def _span(cycle: Treatment, started: Start) -> Span:
     """A scan in a cycle's first days is its baseline, and a cycle that has not been dosed may have been put off."""
-    start = earliest_day(row["start_date"])
-    treatment = from_row(row)
-    baseline_until = first_dose or start + (BASELINE if treatment.was_treated else PUT_OFF)
-    if not (treatment.is_stimulated and treatment.was_treated and isinstance(row["start_date"], date)):
+    start, first_dose = earliest_day(started), first_dose_on(cycle.doses)
+    baseline_until = first_dose or start + (BASELINE if cycle.was_treated else PUT_OFF)
+    if not (cycle.is_stimulated and cycle.was_treated and isinstance(started, date)):
         end = None
-    elif "retrieval_date" in row:
-        end = row["retrieval_date"]
-    elif "trigger_date" in row:
-        end = row["trigger_date"] + TRIGGER_TO_RETRIEVAL
+    elif cycle.laboratory.retrieval_date:
+        end = cycle.laboratory.retrieval_date
+    elif cycle.trigger.trigger_date:
+        end = cycle.trigger.trigger_date + TRIGGER_TO_RETRIEVAL
     else:
         end = (first_dose or start) + LONG_STIMULATION
-    return Span(row["cycle_pk"], start, baseline_until, end)
+    return Span(cycle.cycle_pk, start, baseline_until, end)
 
 
 def is_of_a_stimulation(name: str, taken: date, spans: Sequence[Span]) -> bool:
@@ -70,8 +72,8 @@ def next_cycles(day: date, spans: Sequence[Span]) -> list[int]:
 
 def date_problems(taken: date, born: date | None, today: date) -> Iterator[Problem]:
     if taken > today:
-        yield Problem("date", "A result cannot be dated in the future.", Severity.IMPOSSIBLE)
+        yield Problem("date", "A result cannot be dated in the future.", IMPOSSIBLE)
     elif born and taken < born:
-        yield Problem("date", f"This is before her birth, on {said(born)}.", Severity.IMPOSSIBLE)
+        yield Problem("date", f"This is before her birth, on {said(born)}.", IMPOSSIBLE)
     elif today.year - taken.year > 50 or (born and taken.year - born.year < YOUNGEST_TESTED):
-        yield Problem("date", f"A result from {taken.year} is unusual. Check the year.", Severity.UNUSUAL)
+        yield Problem("date", f"A result from {taken.year} is unusual. Check the year.", UNUSUAL)

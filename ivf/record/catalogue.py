@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
-from typing import Any
 
 from ivf.record.dates import DateOrYear, Day, TimeOfDay
 from ivf.record.values import (
@@ -19,9 +18,6 @@ from ivf.record.values import (
     YesNo,
     code_of,
 )
-
-# A cycle as a form or the history file gives it: values by field name, without those that are not known.
-Row = dict[str, Any]
 
 ID_LENGTH = 100
 USUAL_PROTOCOLS = ("antagonist", "long agonist", "short agonist", "progestin")
@@ -77,6 +73,7 @@ def _count(most: int, usual: int | None = None, *, summed: bool = False) -> Numb
 CYCLE_TYPES = {"fresh": "Fresh", "frozen": "Frozen", "egg_freezing": "Egg freezing", "frozen_eggs": "Frozen eggs"}
 WITH_RETRIEVAL = ("fresh", "egg_freezing")
 WITH_DISH = ("fresh", "frozen_eggs")  # they make embryos of their own
+SOURCES = {"frozen": WITH_DISH, "frozen_eggs": WITH_RETRIEVAL}  # the types that can give one its embryos or eggs
 EGG_SOURCES = {"own": "Own eggs", "donor": "Donor eggs"}
 DIAGNOSES = {
     "tubal": "Tubal factor",

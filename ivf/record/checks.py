@@ -1,61 +1,46 @@
-"""What a cycle's values must satisfy together. Only the impossible is refused; the unusual is pointed out."""
+"""What a cycle's values must satisfy together."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from datetime import date
-from enum import Enum
 from functools import lru_cache
-from math import inf
-from typing import NamedTuple
+from math import isnan
 
-from ivf.errors import Refused
-from ivf.record import transfers
-from ivf.record.catalogue import CYCLE_TYPES, FIELDS, OUTCOME_STEPS, WITH_RETRIEVAL, Row
-from ivf.record.dates import earliest_day, said
+from ivf.record.catalogue import CYCLE_TYPES, FIELDS, OUTCOME_STEPS, WITH_RETRIEVAL
+from ivf.record.dates import earliest_day, in_days, said
 from ivf.record.outcomes import ENDINGS, ending_of, implied
-from ivf.record.treatment import from_row
+from ivf.record.problems import IMPOSSIBLE, UNUSUAL, Problem, refuse_impossible
+from ivf.record.transfers import transfer_problems
+from ivf.record.treatment import Treatment, values_named
 from ivf.record.values import Number, Reading
 
-
-class Severity(Enum):
-    IMPOSSIBLE = "the row cannot stand"
-    UNREADABLE = "the cell is left blank"
-    UNUSUAL = "the value is kept"
-
-
-class Problem(NamedTuple):
-    column: str | None
-    reason: str
-    severity: Severity
-
-
 USUAL = {name: field.kind for name, field in FIELDS.items() if isinstance(field.kind, Number) and field.kind.usual}
-IS_USUAL = {name: lru_cache(4096)(kind.is_usual) for name, kind in USUAL.items()}  # a file has few distinct values
+IS_USUAL = [lru_cache(4096)(kind.is_usual) for kind in USUAL.values()]  # a file has few distinct values
 DOUBTED_EGG_AGE = "The egg age contradicts the cycle."
 MISREAD_AMH = "Her AMH looks as if it is in the other unit. Check whether it is ng/mL or pmol/L."
 
 # (the smaller, the larger, how bad the reverse is)
 ORDERED = (
-    ("fertilised", "oocytes", Severity.IMPOSSIBLE),
-    ("embryos_frozen", "oocytes", Severity.UNUSUAL),
-    ("embryos_transferred", "oocytes", Severity.UNUSUAL),
-    ("mature_oocytes", "oocytes", Severity.UNUSUAL),
-    ("fertilised", "mature_oocytes", Severity.UNUSUAL),
-    ("eggs_frozen", "oocytes", Severity.IMPOSSIBLE),
-    ("blastocysts", "oocytes", Severity.IMPOSSIBLE),
-    ("blastocysts", "fertilised", Severity.UNUSUAL),  # one can grow from an egg that showed no pronuclei
-    ("biopsied", "fertilised", Severity.UNUSUAL),
-    ("biopsied", "blastocysts", Severity.UNUSUAL),
-    ("euploid", "biopsied", Severity.IMPOSSIBLE),
-    ("euploid", "blastocysts", Severity.UNUSUAL),
-    ("eggs_survived", "eggs_warmed", Severity.IMPOSSIBLE),
-    ("oocytes_damaged", "oocytes", Severity.IMPOSSIBLE),
-    ("biopsies_with_dna", "biopsied", Severity.IMPOSSIBLE),
-    ("blastocysts_survived", "blastocysts_warmed", Severity.IMPOSSIBLE),
-    ("starting_dose_iu", "total_dose_iu", Severity.UNUSUAL),
-    ("previous_births", "previous_pregnancies", Severity.UNUSUAL),
-    ("ongoing", "heartbeats", Severity.UNUSUAL),
-    ("live_births", "heartbeats", Severity.UNUSUAL),
-    ("live_births", "ongoing", Severity.UNUSUAL),
+    ("fertilised", "oocytes", IMPOSSIBLE),
+    ("embryos_frozen", "oocytes", UNUSUAL),
+    ("embryos_transferred", "oocytes", UNUSUAL),
+    ("mature_oocytes", "oocytes", UNUSUAL),
+    ("fertilised", "mature_oocytes", UNUSUAL),
+    ("eggs_frozen", "oocytes", IMPOSSIBLE),
+    ("blastocysts", "oocytes", IMPOSSIBLE),
+    ("blastocysts", "fertilised", UNUSUAL),  # one can grow from an egg that showed no pronuclei
+    ("biopsied", "fertilised", UNUSUAL),
+    ("biopsied", "blastocysts", UNUSUAL),
+    ("euploid", "biopsied", IMPOSSIBLE),
+    ("euploid", "blastocysts", UNUSUAL),
+    ("eggs_survived", "eggs_warmed", IMPOSSIBLE),
+    ("oocytes_damaged", "oocytes", IMPOSSIBLE),
+    ("biopsies_with_dna", "biopsied", IMPOSSIBLE),
+    ("blastocysts_survived", "blastocysts_warmed", IMPOSSIBLE),
+    ("starting_dose_iu", "total_dose_iu", UNUSUAL),
+    ("previous_births", "previous_pregnancies", UNUSUAL),
+    ("ongoing", "heartbeats", UNUSUAL),
+    ("live_births", "heartbeats", UNUSUAL),
+    ("live_births", "ongoing", UNUSUAL),
 )
 CYCLE_DATES = ("start_date", "trigger_date", "retrieval_date")
 # (the earlier, the later, the usual days between them)
@@ -64,55 +49,57 @@ IN_ORDER = (
     ("start_date", "retrieval_date", range(6, 63)),
     ("trigger_date", "retrieval_date", range(1, 4)),
 )
+OF_EMBRYOS = ("fertilised", "blastocysts", "embryos_frozen", "embryos_transferred", *OUTCOME_STEPS)
 USES_OF_EGGS = ("eggs_by_ivf", "eggs_by_icsi", "eggs_frozen")
 OF_A_RETRIEVAL = (
     *("starting_dose_iu", "starting_dose_ug", "total_dose_iu", "stimulation_days"),
     *("trigger_date", "retrieval_date", "oocytes", "eggs_frozen"),
 )
 
-
-def problems(row: Row) -> Iterator[Problem]:
-    for name, is_usual in IS_USUAL.items():
-        if name in row and not is_usual(row[name]):
-            yield Problem(name, f"{FIELDS[name].label} of {USUAL[name].say(row[name])} is unusual.", Severity.UNUSUAL)
-    for smaller, larger, severity in ORDERED:
-        if smaller in row and larger in row and row[smaller] > row[larger]:
-            yield Problem(smaller, f"{_said(row, smaller)} is more than {_said(row, larger)}.", severity)
-    if "afc" in row and amh_looks_misread(row.get("amh_ng_ml"), row["afc"]):
-        yield Problem("amh_ng_ml", MISREAD_AMH, Severity.UNUSUAL)
-    if _has_contradictory_egg_age(row):  # a stored cycle may; `problems_of_a_change` lets no new one in
-        yield Problem("egg_age", about_the_egg_age(row["egg_age"], row["age"]), Severity.UNUSUAL)
-    for column, reason in _contradictions(row):
-        yield Problem(column, reason, Severity.IMPOSSIBLE)
-    if "trigger_date" in row or "retrieval_date" in row:
-        yield from _of_the_dates(row)
-    if "eggs_by_ivf" in row or "eggs_by_icsi" in row:
-        yield from _of_the_eggs_used(row)
-    for column, reason, is_impossible in transfers.findings(row):
-        yield Problem(column, reason, Severity.IMPOSSIBLE if is_impossible else Severity.UNUSUAL)
+_with_a_usual_range = values_named(USUAL)
+_the_smaller = values_named(smaller for smaller, _, _ in ORDERED)
+_the_larger = values_named(larger for _, larger, _ in ORDERED)
 
 
-def problems_of_a_change(before: Row, after: Row) -> Iterator[Problem]:
-    """Of what may stand in a stored cycle, but should not be made so. For a new cycle, `before` is empty."""
-    if _has_contradictory_egg_age(after):
-        was_so = _has_contradictory_egg_age(before) and before["egg_age"] == after["egg_age"]
+def problems(cycle: Treatment) -> Iterator[Problem]:
+    """Of a cycle as it was recorded, or of as much of one as a form has."""
+    work_up, counts = cycle.work_up, cycle.laboratory
+    for name, is_usual, value in zip(USUAL, IS_USUAL, _with_a_usual_range(cycle), strict=True):
+        if value is not None and not is_usual(value) and not isnan(value):
+            yield Problem(name, f"{FIELDS[name].label} of {USUAL[name].say(value)} is unusual.", UNUSUAL)
+    for pair, least, most in zip(ORDERED, _the_smaller(cycle), _the_larger(cycle), strict=True):
+        if least is not None and most is not None and least > most:
+            smaller, larger, severity = pair
+            yield Problem(smaller, f"{_said(cycle, smaller)} is more than {_said(cycle, larger)}.", severity)
+    if work_up.afc is not None and amh_looks_misread(work_up.amh_ng_ml, work_up.afc):
+        yield Problem("amh_ng_ml", MISREAD_AMH, UNUSUAL)
+    if work_up.egg_age and cycle.has_contradictory_egg_age:  # `problems_of_a_change` lets no new one in
+        yield Problem("egg_age", about_the_egg_age(work_up.egg_age, work_up.age), UNUSUAL)
+    for column, reason in _contradictions(cycle):
+        yield Problem(column, reason, IMPOSSIBLE)
+    if cycle.trigger.trigger_date or counts.retrieval_date:
+        yield from _of_the_dates(cycle)
+    if counts.eggs_by_ivf is not None or counts.eggs_by_icsi is not None:
+        yield from _of_the_eggs_used(cycle)
+    yield from transfer_problems(cycle)
+
+
+def problems_of_a_change(before: Treatment | None, after: Treatment) -> Iterator[Problem]:
+    """Of what may stand in a stored cycle, but should not be made so. A new cycle has no `before`."""
+    if (egg_age := after.work_up.egg_age) and after.has_contradictory_egg_age:
+        was_so = before and before.has_contradictory_egg_age and before.work_up.egg_age == egg_age
         if not was_so:
-            yield Problem("egg_age", about_the_egg_age(after["egg_age"], after["age"]), Severity.IMPOSSIBLE)
+            yield Problem("egg_age", about_the_egg_age(egg_age, after.work_up.age), IMPOSSIBLE)
 
     # Sheets often repeat a retrieval's counts on its frozen cycles, so it is the change of type that is questioned.
-    was, now = before.get("cycle_type"), after.get("cycle_type", "fresh")
-    if was not in WITH_RETRIEVAL or now in WITH_RETRIEVAL:
+    if before is None or before.cycle_type not in WITH_RETRIEVAL or after.cycle_type in WITH_RETRIEVAL:
         return
-    if recorded := [_said(after, name) for name in OF_A_RETRIEVAL if name in after]:
+    if recorded := [_said(after, name) for name in OF_A_RETRIEVAL if after.has(name)]:
         reason = (
             f"This cycle records a stimulation: {', '.join(recorded)}. As a cycle of the type "
-            f"{CYCLE_TYPES[now].lower()}, it will no longer count as one, nor warn of a risk of OHSS."
+            f"{CYCLE_TYPES[after.cycle_type].lower()}, it will no longer count as one, nor warn of a risk of OHSS."
         )
-        yield Problem("cycle_type", reason, Severity.UNUSUAL)
-
-
-def _has_contradictory_egg_age(row: Row) -> bool:
-    return "egg_age" in row and from_row(row).has_contradictory_egg_age
+        yield Problem("cycle_type", reason, UNUSUAL)
 
 
 def about_the_egg_age(egg_age: float, age: float) -> str:
@@ -131,72 +118,63 @@ def amh_looks_misread(amh: Reading | None, follicles: Reading | None) -> bool:
     return (level > 4 and each > 0.75) or (count >= 12 and each < 0.03)
 
 
-def require_possible(row: Row) -> None:
-    refuse_impossible(problems(row))
+def require_possible(cycle: Treatment) -> None:
+    refuse_impossible(problems(cycle))
 
 
-def refuse_impossible(found: Iterable[Problem]) -> None:
-    for problem in found:
-        if problem.severity is Severity.IMPOSSIBLE:
-            raise Refused(problem.reason, problem.column)
-
-
-def unusual_among(found: Iterable[Problem]) -> list[str]:
-    return [problem.reason for problem in found if problem.severity is Severity.UNUSUAL]
-
-
-def _of_the_dates(row: Row) -> Iterator[Problem]:
+def _of_the_dates(cycle: Treatment) -> Iterator[Problem]:
     for earlier, later, usual in IN_ORDER:
-        if earlier in row and later in row:
-            days = (row[later] - earliest_day(row[earlier])).days
+        if (first := cycle.value(earlier)) and (then := cycle.value(later)):
+            days = (then - earliest_day(first)).days
             if days < 0:
-                yield Problem(later, f"{_said(row, later)} is before {_said(row, earlier)}.", Severity.IMPOSSIBLE)
-            elif days not in usual and isinstance(row[earlier], date):
-                gap = f"{days} day{'' if days == 1 else 's'}"
-                yield Problem(later, f"{_said(row, later)} is {gap} after {_said(row, earlier)}.", Severity.UNUSUAL)
-    if "oocytes" in row and row.get("retrieval_date", date.min) > date.today():
-        reason = f"Oocytes cannot be counted before the retrieval, on {said(row['retrieval_date'])}."
-        yield Problem("retrieval_date", reason, Severity.IMPOSSIBLE)
+                yield Problem(later, f"{_said(cycle, later)} is before {_said(cycle, earlier)}.", IMPOSSIBLE)
+            elif days not in usual and isinstance(first, date):
+                yield Problem(
+                    later, f"{_said(cycle, later)} is {in_days(days)} after {_said(cycle, earlier)}.", UNUSUAL
+                )
+    retrieval = cycle.laboratory.retrieval_date
+    if cycle.laboratory.oocytes is not None and retrieval and retrieval > date.today():
+        reason = f"Oocytes cannot be counted before the retrieval, on {said(retrieval)}."
+        yield Problem("retrieval_date", reason, IMPOSSIBLE)
 
 
-def _of_the_eggs_used(row: Row) -> Iterator[Problem]:
+def _of_the_eggs_used(cycle: Treatment) -> Iterator[Problem]:
     """Eggs that were frozen earlier may be warmed and used beside fresh ones."""
-    uses = [name for name in USES_OF_EGGS if name in row]
-    sources = [name for name in ("oocytes", "eggs_warmed") if name in row]
-    if sources and sum(row[name] for name in uses) > sum(row[name] for name in sources):
-        used, had = (" and ".join(_said(row, name) for name in names) for names in (uses, sources))
-        yield Problem(uses[0], f"{used} cannot be more than {had}.", Severity.IMPOSSIBLE)
-    inseminated = row.get("eggs_by_ivf", inf) + row.get("eggs_by_icsi", inf)
-    if row.get("fertilised", 0) > inseminated:
-        reason = f"{_said(row, 'fertilised')} is more than the {inseminated} that had IVF or ICSI."
-        yield Problem("fertilised", reason, Severity.IMPOSSIBLE)
+    uses, sources = list(filter(cycle.has, USES_OF_EGGS)), list(filter(cycle.has, ("oocytes", "eggs_warmed")))
+    if sources and sum(map(cycle.value, uses)) > sum(map(cycle.value, sources)):
+        used, had = (" and ".join(_said(cycle, name) for name in names) for names in (uses, sources))
+        yield Problem(uses[0], f"{used} cannot be more than {had}.", IMPOSSIBLE)
+    counts = cycle.laboratory
+    if counts.eggs_by_ivf is None or counts.eggs_by_icsi is None:
+        return
+    if (counts.fertilised or 0) > (inseminated := counts.eggs_by_ivf + counts.eggs_by_icsi):
+        reason = f"{_said(cycle, 'fertilised')} is more than the {inseminated} that had IVF or ICSI."
+        yield Problem("fertilised", reason, IMPOSSIBLE)
 
 
-def _said(row: Row, name: str) -> str:
-    return f"{FIELDS[name].label} ({FIELDS[name].kind.say(row[name])})"
+def _said(cycle: Treatment, name: str) -> str:
+    return f"{FIELDS[name].label} ({FIELDS[name].kind.say(cycle.value(name))})"
 
 
-def _contradictions(row: Row) -> Iterator[tuple[str, str]]:
-    own_eggs = row.get("egg_source", "own") == "own"
+def _contradictions(cycle: Treatment) -> Iterator[tuple[str, str]]:
+    work_up, counts, transferred = cycle.work_up, cycle.laboratory, cycle.transfer.embryos_transferred
     # The year of slack allows for an age that was rounded down.
-    if own_eggs and "age" in row and row.get("egg_age", 0) > row["age"] + 1:
-        yield "egg_age", f"Her own eggs cannot be older than she is ({FIELDS['age'].kind.say(row['age'])})."
-    if row.get("cycle_type") == "frozen_eggs" and row.get("fertilised", 0) > row.get("eggs_warmed", inf):
-        yield "fertilised", f"{_said(row, 'fertilised')} is more than {_said(row, 'eggs_warmed')}."
-    if row.get("cycle_type") == "egg_freezing":
-        for name in ("fertilised", "blastocysts", "embryos_frozen", "embryos_transferred", *OUTCOME_STEPS):
-            if row.get(name):
-                yield name, f"{_said(row, name)} cannot be part of egg freezing. Is it a fresh cycle?"
-    if row.get("embryos_transferred"):
-        if "cancelled" in row:
+    if work_up.egg_age and work_up.egg_age > work_up.age + 1 and not cycle.has_donor_eggs:
+        yield "egg_age", f"Her own eggs cannot be older than she is ({FIELDS['age'].kind.say(work_up.age)})."
+    warmed = counts.eggs_warmed if cycle.cycle_type == "frozen_eggs" else None
+    if warmed is not None and (counts.fertilised or 0) > warmed:
+        yield "fertilised", f"{_said(cycle, 'fertilised')} is more than {_said(cycle, 'eggs_warmed')}."
+    if cycle.cycle_type == "egg_freezing":
+        for name in filter(cycle.value, OF_EMBRYOS):
+            yield name, f"{_said(cycle, name)} cannot be part of egg freezing. Is it a fresh cycle?"
+    if transferred:
+        if cycle.trigger.cancelled:
             yield "cancelled", "A cycle with a transfer cannot be cancelled."
-        if row.get("oocytes") == 0 and own_eggs and row.get("cycle_type", "fresh") == "fresh":
+        if counts.oocytes == 0 and cycle.cycle_type == "fresh" and not cycle.has_donor_eggs:
             yield "oocytes", "A fresh cycle with a transfer cannot have had no oocytes."
-    elif row.get("embryos_transferred") == 0 or "cancelled" in row:
-        for name in OUTCOME_STEPS:
-            if row.get(name):
-                yield name, f"{_said(row, name)} cannot follow a cycle with no embryo transferred."
-    if ending := ending_of(row):
-        for name in implied(row):
-            if row.get(name):
-                yield name, f"{_said(row, name)} cannot follow {ENDINGS[ending]}."
+    elif transferred == 0 or cycle.trigger.cancelled:
+        for name in filter(cycle.value, OUTCOME_STEPS):
+            yield name, f"{_said(cycle, name)} cannot follow a cycle with no embryo transferred."
+    if ending := ending_of(cycle.outcome):
+        for name in filter(cycle.value, implied(cycle.outcome)):
+            yield name, f"{_said(cycle, name)} cannot follow {ENDINGS[ending]}."

@@ -37,6 +37,10 @@ def said(day: Start) -> str:
     return f"{day.day} {day:%b %Y}" if isinstance(day, date) else str(day)
 
 
+def in_days(count: int) -> str:
+    return "1 day" if count == 1 else f"{count} days"
+
+
 def is_before(one: Start | None, other: Start | None) -> bool:
     """For certain."""
     return one is not None and other is not None and latest_day(one) < earliest_day(other)

@@ -5,6 +5,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from ivf.record.grades import ARRESTED, BLASTOCYST, EARLY, ZYGOTE, Grade, as_last_seen
+from ivf.record.rows import Row
 
 BLASTOCYST_DAY = 5
 CULTURED_PRONUCLEI = (1, 2)
@@ -56,8 +57,8 @@ def insemination_of(by_ivf: int | None, by_icsi: int | None) -> str:
     return "ivf" if by_ivf else "icsi"
 
 
-def dish_counts(dish: Sequence[Cultured], fertilised: int | None = None, oocytes: int | None = None) -> dict[str, int]:
-    """By the catalogue's names, the counts that the dish settles. The two given are as typed, if they were.
+def dish_counts(dish: Sequence[Cultured], fertilised: int | None = None, oocytes: int | None = None) -> Row:
+    """The counts that the dish settles. The two given are as typed, if they were.
 
     Many laboratories list only the embryos worth keeping. A dish is whole if it has a row for each fertilised egg,
     or, where those were not counted, a day-1 check in every row.
@@ -70,7 +71,7 @@ def dish_counts(dish: Sequence[Cultured], fertilised: int | None = None, oocytes
     if oocytes is not None and len(dish) > oocytes:
         is_whole = False  # one of the two is wrong
     fates = [embryo.fate for embryo in dish]
-    counts = {"fertilised": normal} if is_whole and fertilised is None else {}
+    counts = Row(fertilised=normal) if is_whole and fertilised is None else Row()
     if Fate.IN_CULTURE in fates:
         return counts
     if is_whole or Fate.TRANSFERRED in fates:

@@ -1,39 +1,45 @@
 """What the steps of a transfer's outcome say about each other."""
 
-from collections.abc import Iterable
+from functools import lru_cache
 
-from ivf.record.catalogue import OUTCOME_COUNTS, OUTCOME_STEPS, Row
+from ivf.record.catalogue import OUTCOME_COUNTS, OUTCOME_STEPS
+from ivf.record.rows import Row, known, outcome_in
+from ivf.record.sections import Outcome
 
 # A clinic writes nothing more after one of these, since there is nothing to look for.
 ENDINGS = {"hcg_positive": "a negative pregnancy test", "sacs": "a scan with no sac"}
 # All that `with_implied` reads.
 DECIDING = (*OUTCOME_STEPS, "pregnancy_loss")
+# Of a cycle that failed before any transfer.
+NO_PREGNANCY = Row(heartbeats=0, ongoing=0, live_births=0)
 
 
-def recorded(names: Iterable[str], values: Iterable[object]) -> Row:
-    """`None` and a blank are unknown."""
-    return {name: value for name, value in zip(names, values, strict=True) if value is not None and value != ""}
-
-
-def ending_of(steps: Row) -> str | None:
+def ending_of(outcome: Outcome) -> str | None:
     """The name of the step that showed that there is no pregnancy."""
-    for name in ENDINGS:
-        if steps.get(name) == 0:
-            return name
-    return None
+    if outcome.hcg_positive == 0:
+        return "hcg_positive"
+    return "sacs" if outcome.sacs == 0 else None
 
 
-def implied(steps: Row) -> dict[str, int]:
-    """After a negative test or a scan with no sac, every later count is 0. After a loss, there is no birth.
+def implied(outcome: Outcome) -> tuple[str, ...]:
+    """The counts that must be 0: every later one after a negative test or a scan with no sac, and births after a loss.
 
     This is worked out and never stored, so that correcting the test takes it back.
     """
-    if ending := ending_of(steps):
-        return dict.fromkeys(OUTCOME_STEPS[OUTCOME_STEPS.index(ending) + 1 :], 0)
-    if "pregnancy_loss" in steps:
-        return dict.fromkeys(OUTCOME_COUNTS if steps["pregnancy_loss"] == "ectopic" else ["live_births"], 0)
-    return {}
+    if ending := ending_of(outcome):
+        return OUTCOME_STEPS[OUTCOME_STEPS.index(ending) + 1 :]
+    if outcome.pregnancy_loss:
+        return OUTCOME_COUNTS if outcome.pregnancy_loss == "ectopic" else ("live_births",)
+    return ()
 
 
-def with_implied(row: Row) -> Row:
-    return zeros | row if (zeros := implied(row)) else row
+def with_implied(outcome: Outcome) -> Outcome:
+    if not (zeros := implied(outcome)):
+        return outcome
+    return Outcome._make(value or 0 if name in zeros else value for name, value in outcome._asdict().items())
+
+
+@lru_cache(maxsize=1024)  # a whole clinic has few distinct ones
+def decided_by(*steps: int | str | None) -> Outcome:
+    """From the values of `DECIDING`, as a query gives them."""
+    return with_implied(outcome_in(known(dict(zip(DECIDING, steps, strict=True)))))

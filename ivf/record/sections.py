@@ -145,6 +145,11 @@ class Outcome(NamedTuple):
         steps = self.hcg_positive, self.sacs, self.heartbeats, self.ongoing, self.live_births
         return [step for step in steps if step is not None]
 
+    @property
+    def is_open(self) -> bool:
+        """A positive step with no end recorded."""
+        return self.live_births is None and bool((steps := self.steps) and steps[-1])
+
 
 class DonorsDish(NamedTuple):
     """Embryos that are growing for a recipient in a linked patient's cycle."""

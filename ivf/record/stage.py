@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ivf.record.as_of import first_day
 from ivf.record.dish import BLASTOCYST_DAY
 from ivf.record.earlier import LONGEST_PREGNANCY
+from ivf.record.outcomes import with_implied
 from ivf.record.sections import Regimen, Trigger
 from ivf.record.stimulation import TRIGGER_TO_RETRIEVAL, first_dose_on
 from ivf.record.transfers import LAST_DAY_IN_CULTURE, days_pregnant
@@ -99,7 +100,9 @@ def is_history(treatment: Treatment, on: date) -> bool:
     start = treatment.start_date
     if not isinstance(start, date):
         return True
-    return on - start > (LONGEST_PREGNANCY if treatment.has_open_pregnancy else UNDER_WAY_FOR)
+    if on - start > LONGEST_PREGNANCY:
+        return True
+    return on - start > UNDER_WAY_FOR and not with_implied(treatment.outcome).is_open
 
 
 def day_of_the_eggs(treatment: Treatment) -> date | None:

@@ -1,13 +1,12 @@
-"""Visits and doses, and the figures of a stimulation that follow from them."""
+"""Visits and doses."""
 
 import datetime
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from ivf.record.catalogue import FIELDS, RESULTS, Field, Row
+from ivf.record.catalogue import RESULTS, Field
 from ivf.record.dates import Start
 from ivf.record.values import Number, Reading, plain
 
@@ -31,11 +30,6 @@ VISIT_RESULTS = {
 VISIT_FIELDS = {
     name: Field(name, label, VISIT_RESULTS[name])
     for name, label in zip(VISIT_RESULTS, ("Endometrium", "E2", "LH", "Progesterone"), strict=True)
-}
-AT_TRIGGER = {
-    "endometrium_mm": "endometrium_mm",
-    "e2_pg_ml": "trigger_e2_pg_ml",
-    "progesterone_ng_ml": "trigger_progesterone_ng_ml",
 }
 
 
@@ -108,15 +102,8 @@ def say_doses(doses: Sequence[Dose]) -> str:
 
 def day_one(doses: Sequence[Dose], visits: Sequence[Visit], start: Start | None) -> date | None:
     """That of the first dose or, where that is not recorded, of the cycle's start."""
-    first = None if _began_before_the_doses(doses, visits, start) else first_dose_on(doses)
+    first = None if began_before_the_doses(doses, visits, start) else first_dose_on(doses)
     return first or (start if isinstance(start, date) else None)
-
-
-def worked_out(doses: Sequence[Dose], visits: Sequence[Visit], trigger: date | None, start: Start | None = None) -> Row:
-    """By the catalogue's names. A figure that the catalogue could not hold is left unknown."""
-    until = None if _began_before_the_doses(doses, visits, start) else trigger
-    figures = _from_doses(doses, until) | (_at_trigger(visits, trigger) if trigger else {})
-    return {name: value for name, value in figures.items() if _is_possible(name, float(value))}
 
 
 def first_dose_on(doses: Sequence[Dose]) -> date | None:
@@ -127,45 +114,8 @@ def is_late(first_dose: date, start: Start | None) -> bool:
     return isinstance(start, date) and first_dose - start > LATE_FIRST_DOSE
 
 
-def _began_before_the_doses(doses: Sequence[Dose], visits: Sequence[Visit], start: Start | None) -> bool:
+def began_before_the_doses(doses: Sequence[Dose], visits: Sequence[Visit], start: Start | None) -> bool:
     """Follicles that had grown by the first recorded dose show that it was not her first."""
     if (first := first_dose_on(doses)) is None or not is_late(first, start):
         return False
     return any(sum(size >= GROWN_MM for size in visit.follicles) >= 3 for visit in visits if visit.date <= first)
-
-
-def _from_doses(doses: Sequence[Dose], trigger: date | None) -> Row:
-    """Micrograms have no value in IU, so a stimulation that has both has no figure in IU."""
-    if (first := first_dose_on(doses)) is None:
-        return {}
-    daily: dict[date, dict[str, float]] = defaultdict(lambda: defaultdict(float))
-    for dose in doses:
-        daily[dose.date][dose.unit] += dose.amount
-    unit = UG if daily[first][UG] else IU
-    figures: Row = {STARTING_DOSES[unit]: daily[first][unit]}
-    if trigger is None or trigger < first:
-        return figures
-
-    changes = sorted(day for day in daily if first <= day <= trigger)
-    takes_one_at_trigger = trigger in daily and any(daily[trigger].values())
-    end = trigger + timedelta(days=1) if takes_one_at_trigger else trigger
-    figures["stimulation_days"] = (end - first).days
-    if not any(daily[day][UG] for day in changes):
-        spans = zip(changes, [*changes[1:], end], strict=True)
-        figures["total_dose_iu"] = sum(daily[day][IU] * (until - day).days for day, until in spans)
-    return figures
-
-
-def _at_trigger(visits: Sequence[Visit], trigger: date) -> Row:
-    figures: Row = {}
-    for visit in sorted(visits, key=lambda visit: visit.date):
-        if trigger - LAST_SCAN <= visit.date <= trigger:
-            figures.update({name: value for part, name in AT_TRIGGER.items() if (value := getattr(visit, part))})
-            if visit.follicles_11 is not None:
-                figures["trigger_follicles"] = visit.follicles_11
-    return figures
-
-
-def _is_possible(name: str, value: float) -> bool:
-    kind = FIELDS[name].kind
-    return isinstance(kind, Number) and kind.low <= value <= kind.high

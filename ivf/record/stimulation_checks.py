@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, timedelta
 
 from ivf.errors import Refused
-from ivf.record.catalogue import FIELDS, POOR_OOCYTES, WITH_RETRIEVAL, Row
-from ivf.record.checks import Problem, Severity
+from ivf.record.catalogue import FIELDS, POOR_OOCYTES, WITH_RETRIEVAL
 from ivf.record.dates import earliest_day, said
+from ivf.record.problems import IMPOSSIBLE, UNUSUAL, Problem
 from ivf.record.stimulation import (
     FOLLICLE,
     MOST_FOLLICLES,
@@ -18,9 +18,9 @@ from ivf.record.stimulation import (
     Visit,
     is_late,
 )
+from ivf.record.treatment import Treatment
 from ivf.record.values import Number, plain
 
-IMPOSSIBLE, UNUSUAL = Severity.IMPOSSIBLE, Severity.UNUSUAL
 LONGEST_MONITORING = timedelta(days=60)
 LEAST_TO_VANISH = 4
 # Assumptions. Beyond these a result is more likely to be in the other unit than true.
@@ -28,7 +28,7 @@ E2_FOR_A_FOLLICLE, E2_ALWAYS_PLAUSIBLE = (60, 700), 1500  # pg/mL, for each of 1
 MOST_PROGESTERONE_NG_ML = 3  # before the trigger
 
 
-def visit_problems(visit: Visit, others: Sequence[Visit], cycle: Row, today: date) -> Iterator[Problem]:
+def visit_problems(visit: Visit, others: Sequence[Visit], cycle: Treatment, today: date) -> Iterator[Problem]:
     """`others` are the cycle's other visits."""
     if visit.date > today:
         yield Problem("date", "A visit cannot be dated in the future.", IMPOSSIBLE)
@@ -70,9 +70,8 @@ def _of_vanished_follicles(visit: Visit, last: Visit) -> Iterator[Problem]:
             return
 
 
-def _of_the_units(visit: Visit, cycle: Row) -> Iterator[Problem]:
-    is_stimulated = cycle.get("cycle_type", "fresh") in WITH_RETRIEVAL and cycle.get("egg_source") != "donor"
-    if not is_stimulated or visit.date > cycle.get("trigger_date", date.max):
+def _of_the_units(visit: Visit, cycle: Treatment) -> Iterator[Problem]:
+    if not cycle.is_stimulated or visit.date > (cycle.trigger.trigger_date or date.max):
         return
     if (e2 := visit.e2_pg_ml) and not e2.comparator and (follicles := visit.follicles_11):
         least, most = (each * follicles for each in E2_FOR_A_FOLLICLE)
@@ -87,16 +86,16 @@ def _of_the_units(visit: Visit, cycle: Row) -> Iterator[Problem]:
         yield Problem("progesterone_ng_ml", reason, UNUSUAL)
 
 
-def late_first_dose(day: date, cycle: Row) -> Iterator[Problem]:
+def late_first_dose(day: date, cycle: Treatment) -> Iterator[Problem]:
     """For the first dose that is recorded, where it came with a visit."""
-    if is_late(day, cycle.get("start_date")):
+    if is_late(day, cycle.start_date):
         reason = f"No dose is recorded before {said(day)}, so this counts as her first. If it was not, add that one."
         yield Problem("amount", reason, UNUSUAL)
 
 
-def dose_problems(dose: Dose, others: Sequence[Dose], cycle: Row) -> Iterator[Problem]:
+def dose_problems(dose: Dose, others: Sequence[Dose], cycle: Treatment) -> Iterator[Problem]:
     """`others` are the cycle's other doses."""
-    if cycle.get("cycle_type", "fresh") not in WITH_RETRIEVAL:
+    if cycle.cycle_type not in WITH_RETRIEVAL:
         yield Problem(None, "This cycle has no retrieval, so a dose of a gonadotrophin is unusual.", UNUSUAL)
     yield from dates_within(cycle, doses=[dose.date])
     kind = FIELDS[STARTING_DOSES[dose.unit]].kind
@@ -112,24 +111,23 @@ def dose_problems(dose: Dose, others: Sequence[Dose], cycle: Row) -> Iterator[Pr
             yield Problem("amount", reason, UNUSUAL)
 
 
-def dates_within(cycle: Row, *, visits: Iterable[date] = (), doses: Iterable[date] = ()) -> Iterator[Problem]:
+def dates_within(cycle: Treatment, *, visits: Iterable[date] = (), doses: Iterable[date] = ()) -> Iterator[Problem]:
     """Asked when one of them is saved, and when the cycle's own dates change."""
     for day in visits:
         yield from _within(cycle, "visit", day, "retrieval_date")
     for day in doses:
-        yield from _within(cycle, "dose", day, "trigger_date" if "trigger_date" in cycle else "retrieval_date")
+        yield from _within(cycle, "dose", day, "trigger_date" if cycle.trigger.trigger_date else "retrieval_date")
 
 
-def _within(cycle: Row, event: str, day: date, last: str) -> Iterator[Problem]:
+def _within(cycle: Treatment, event: str, day: date, last: str) -> Iterator[Problem]:
     this = f"The {event} on {said(day)}"
-    if "start_date" in cycle:
-        start = cycle["start_date"]
+    if start := cycle.start_date:
         if day < earliest_day(start):
             yield Problem("date", f"{this} cannot come before the cycle's start on {said(start)}.", IMPOSSIBLE)
         elif isinstance(start, date) and day - start > LONGEST_MONITORING:
             yield Problem("date", f"{this} is {(day - start).days} days after the cycle's start.", UNUSUAL)
-    if last in cycle and day > cycle[last]:
-        reason = f"{this} cannot come after the {FIELDS[last].label.lower()}, {said(cycle[last])}."
+    if (end := cycle.value(last)) and day > end:
+        reason = f"{this} cannot come after the {FIELDS[last].label.lower()}, {said(end)}."
         yield Problem("date", reason, IMPOSSIBLE)
 
 

@@ -1,17 +1,17 @@
-"""What must hold of a transfer and its outcome, whether they come by a form, the API or a file.
+"""What must hold of a transfer and its outcome, whether they come by a form, the API or a file."""
 
-Each rule gives the column at fault and the reason. What is impossible is refused, and what is unusual is questioned.
-"""
-
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from datetime import date, timedelta
 from itertools import pairwise
 from typing import NamedTuple
 
-from ivf.errors import Refused
-from ivf.record.catalogue import FIELDS, OUTCOME_STEPS, WITH_DISH, Row
-from ivf.record.dates import earliest_day, said
+from ivf.record.catalogue import FIELDS, OUTCOME_STEPS, WITH_DISH
+from ivf.record.dates import Start, earliest_day, in_days, said
 from ivf.record.outcomes import ending_of
+from ivf.record.problems import IMPOSSIBLE, UNUSUAL, Problem
+from ivf.record.sections import Outcome
+from ivf.record.treatment import Treatment, values_named
+from ivf.record.values import Reading
 
 LAST_DAY_IN_CULTURE = 7
 USUAL_DAYS_FROM_START = range(7, 61)  # to a fresh transfer
@@ -20,12 +20,6 @@ DAYS_TO_OVULATION, DAYS_TO_TERM = 14, 280  # from the last period, by which a pr
 LONGEST_TO_BIRTH = 300  # days from the transfer
 NEGATIVE_HCG_IU_L, POSITIVE_HCG_IU_L = 5, 25
 LEAST_LETTERS_IN_A_REASON = 8
-
-
-class Finding(NamedTuple):
-    column: str
-    reason: str
-    is_impossible: bool = False
 
 
 class Step(NamedTuple):
@@ -49,87 +43,83 @@ DATES = ("transfer_date", "hcg_date", "scan_date", "ongoing_date", "delivery_dat
 COUNTED = OUTCOME_STEPS[1:]  # all but the test
 ALL_DATES = (*DATES, "loss_date")
 
+_all_dates = values_named(ALL_DATES)
 
-def findings(row: Row, today: date | None = None) -> Iterator[Finding]:
-    """All that one cycle's row can show."""
-    if not row.keys().isdisjoint(ALL_DATES):
+
+def transfer_problems(cycle: Treatment, today: date | None = None) -> Iterator[Problem]:
+    """All that one cycle can show by itself."""
+    outcome = cycle.outcome
+    if any(_all_dates(cycle)):
         today = today or date.today()
-        yield from _dates_in_order(row, today)
-        if "transfer_date" in row:
-            yield from transfer_timing(row)
-            yield from _steps_in_time(row, today)
-    if embryos := row.get("embryos_transferred"):
-        yield from _more_than_embryos(row, embryos)
-        if embryos > 1 and row.get("twins_unsafe"):
-            yield Finding("embryos_transferred", "Twins are medically unsafe for this patient.")
-    if "pregnancy_loss" in row or "loss_date" in row:
-        yield from _loss(row)
-    if "hcg_iu_l" in row:
-        yield from _hcg_level(row)
+        yield from _dates_in_order(cycle, today)
+        if on := cycle.transfer.transfer_date:
+            yield from transfer_timing(cycle, on)
+            yield from _steps_in_time(cycle, on, today)
+    if embryos := cycle.transfer.embryos_transferred:
+        if any(outcome):
+            yield from _more_than_embryos(outcome, embryos)
+        if embryos > 1 and cycle.work_up.twins_unsafe:
+            yield Problem("embryos_transferred", "Twins are medically unsafe for this patient.", UNUSUAL)
+    if outcome.pregnancy_loss or outcome.loss_date:
+        yield from _loss(outcome)
+    if outcome.hcg_iu_l:
+        yield from _hcg_level(outcome.hcg_iu_l, outcome.hcg_positive)
 
 
-def transfer_timing(row: Row) -> Iterator[Finding]:
-    on, start, retrieval = row["transfer_date"], row.get("start_date"), row.get("retrieval_date")
-    is_fresh = row.get("cycle_type", "fresh") == "fresh"
+def transfer_timing(cycle: Treatment, on: date) -> Iterator[Problem]:
+    """Of a transfer on this day."""
+    start, retrieval, is_fresh = cycle.start_date, cycle.laboratory.retrieval_date, cycle.cycle_type == "fresh"
     if start and on < earliest_day(start):
         yield _impossible(f"The transfer on {said(on)} cannot come before the start of its cycle on {said(start)}.")
     elif is_fresh and retrieval:
-        days, day = (on - retrieval).days, row.get("transfer_day")
+        days, day = (on - retrieval).days, cycle.transfer.transfer_day
         if not 1 <= days <= LAST_DAY_IN_CULTURE:
             yield _impossible(
                 f"A fresh transfer is 1 to {LAST_DAY_IN_CULTURE} days after the retrieval. "
                 f"This one is on {said(on)}, and the retrieval on {said(retrieval)}."
             )
         elif day and day != days:
-            yield Finding("transfer_date", f"The transfer is {_days(days)} after the retrieval, but is of day {day}.")
+            reason = f"The transfer is {in_days(days)} after the retrieval, but is of day {day}."
+            yield Problem("transfer_date", reason, UNUSUAL)
     elif is_fresh and isinstance(start, date) and (days := (on - start).days) not in USUAL_DAYS_FROM_START:
-        yield Finding("transfer_date", f"A fresh transfer {_days(days)} after the cycle's start is unusual.")
+        yield Problem("transfer_date", f"A fresh transfer {in_days(days)} after the cycle's start is unusual.", UNUSUAL)
 
 
-def between_cycles(row: Row, her_others: Iterable[Row], origins: Iterable[Row]) -> Iterator[Finding]:
-    """`origins` are the other cycles that made its embryos."""
-    if (on := row.get("transfer_date")) is None:
-        return
-    for other in her_others:
-        is_one_uterus = not (row.get("gestational_carrier") or other.get("gestational_carrier"))
-        if other.get("transfer_date") == on and is_one_uterus:
-            yield _impossible(
-                f"She has another transfer on {said(on)}, in cycle {other['cycle_id']}. "
-                "Embryos that went in together are one transfer."
-            )
-    for origin in origins:
-        name, event = ("retrieval_date", "retrieval") if "retrieval_date" in origin else ("start_date", "start")
-        if name in origin and on < earliest_day(origin[name]):
-            yield _impossible(
-                f"The transfer on {said(on)} in cycle {row['cycle_id']} cannot come before the {event} "
-                f"of cycle {origin['cycle_id']}, which made its embryos, on {said(origin[name])}."
-            )
+def second_transfer(on: date, other_cycle_id: str) -> Problem:
+    """For two of her cycles with a transfer on one day, unless a carrier had one of them."""
+    return _impossible(
+        f"She has another transfer on {said(on)}, in cycle {other_cycle_id}. "
+        "Embryos that went in together are one transfer."
+    )
 
 
-def before_a_warming(row: Row, on: date) -> Iterator[Finding]:
-    """`row` is the cycle that warmed eggs or embryos on this day, or the one that froze them."""
-    name, event = ("retrieval_date", "retrieval") if "retrieval_date" in row else ("start_date", "start")
-    if name in row and on < earliest_day(row[name]):
-        yield _impossible(f"The warming on {said(on)} cannot come before the {event} of cycle {row['cycle_id']}.", name)
+def before_a_transfer(origin: Treatment, on: date, cycle_id: str) -> Iterator[Problem]:
+    """`origin` made the embryos that another cycle transferred on this day."""
+    _, event, day = _retrieval_or_start(origin)
+    if day and on < earliest_day(day):
+        yield _impossible(
+            f"The transfer on {said(on)} in cycle {cycle_id} cannot come before the {event} "
+            f"of cycle {origin.cycle_id}, which made its embryos, on {said(day)}."
+        )
 
 
-def after_a_warming(transferred: date | None, on: date) -> Iterator[Finding]:
+def before_a_warming(cycle: Treatment, on: date) -> Iterator[Problem]:
+    """`cycle` warmed eggs or embryos on this day, or is the one that froze them."""
+    name, event, day = _retrieval_or_start(cycle)
+    if day and on < earliest_day(day):
+        yield _impossible(f"The warming on {said(on)} cannot come before the {event} of cycle {cycle.cycle_id}.", name)
+
+
+def after_a_warming(transferred: date | None, on: date) -> Iterator[Problem]:
     if transferred and transferred < on:
         yield _impossible(f"The warming on {said(on)} cannot come after the transfer on {said(transferred)}.")
 
 
-def stored_in_a_fresh_transfer(cycle_type: str, stored: Iterable[str]) -> Iterator[Finding]:
+def stored_in_a_fresh_transfer(cycle_type: str, stored: Iterable[str]) -> Iterator[Problem]:
     """`stored` names those of its embryos that had been frozen. A mixed transfer is rare, but is done."""
     if cycle_type in WITH_DISH:
         for name in stored:
-            yield Finding("embryos", f"Embryo {name} is frozen, and this is a fresh transfer.")
-
-
-def refuse_the_impossible(found: Iterable[Finding], fields: Mapping[str, str] = {}) -> None:
-    """`fields` gives a form's name for a column, where that differs."""
-    for finding in found:
-        if finding.is_impossible:
-            raise Refused(finding.reason, fields.get(finding.column, finding.column))
+            yield Problem("embryos", f"Embryo {name} is frozen, and this is a fresh transfer.", UNUSUAL)
 
 
 def is_a_reason(text: str) -> bool:
@@ -147,82 +137,82 @@ def days_pregnant(on: date, transferred: date, day: int) -> int:
     return DAYS_TO_TERM - (due_date(transferred, day) - on).days
 
 
-def _dates_in_order(row: Row, today: date) -> Iterator[Finding]:
-    for name in ALL_DATES:
-        if name in row and row[name] > today:
+def are_in_step(start: Start | None, other: Start | None) -> bool:
+    """Whether cycles with these starts are of the same weeks, so that one can have the other's fresh embryos."""
+    return isinstance(start, date) and isinstance(other, date) and abs(start - other).days <= USUAL_DAYS_FROM_START[-1]
+
+
+def _retrieval_or_start(cycle: Treatment) -> tuple[str, str, Start | None]:
+    """The field that dates its eggs, that in words, and its value."""
+    if retrieval := cycle.laboratory.retrieval_date:
+        return "retrieval_date", "retrieval", retrieval
+    return "start_date", "start", cycle.start_date
+
+
+def _dates_in_order(cycle: Treatment, today: date) -> Iterator[Problem]:
+    days: dict[str, date] = {name: day for name, day in zip(ALL_DATES, _all_dates(cycle), strict=True) if day}
+    for name, day in days.items():
+        if day > today:
             yield _impossible(f"The {_label(name)} cannot be in the future.", name)
-    known = [name for name in DATES if name in row]
-    pairs = list(pairwise(known))
-    if "loss_date" in row and "transfer_date" in row:
+    pairs = list(pairwise(name for name in DATES if name in days))
+    if cycle.transfer.transfer_date and cycle.outcome.loss_date:
         pairs.append(("transfer_date", "loss_date"))
     for first, then in pairs:
-        if row[then] < row[first]:
-            reason = f"The {_label(then)}, {said(row[then])}, is before the {_label(first)}, {said(row[first])}."
-            yield Finding(then, reason, is_impossible=(first, then) != ("hcg_date", "scan_date"))
+        if days[then] < days[first]:
+            reason = f"The {_label(then)}, {said(days[then])}, is before the {_label(first)}, {said(days[first])}."
+            yield Problem(then, reason, UNUSUAL if (first, then) == ("hcg_date", "scan_date") else IMPOSSIBLE)
 
 
-def _steps_in_time(row: Row, today: date) -> Iterator[Finding]:
+def _steps_in_time(cycle: Treatment, on: date, today: date) -> Iterator[Problem]:
     """A step without a date happened today at the latest."""
-    on = row["transfer_date"]
     for step in STEPS:
-        if row.get(step.name) or (step.name == "hcg_positive" and step.name in row):
-            days = (row.get(step.dated_by, today) - on).days
+        if cycle.value(step.name) or (step.name == "hcg_positive" and cycle.has(step.name)):
+            days = ((cycle.value(step.dated_by) or today) - on).days
             if 0 <= days < step.usual_from:
-                is_impossible = days < step.possible_from
-                verdict = "is not possible" if is_impossible else "is unusual"
-                reason = f"{step.what} only {_days(days)} after the transfer on {said(on)} {verdict}."
-                yield Finding(step.name, reason, is_impossible)
-    if "delivery_date" in row:
-        if (days := (row["delivery_date"] - on).days) > LONGEST_TO_BIRTH:
+                verdict, severity = ("not possible", IMPOSSIBLE) if days < step.possible_from else ("unusual", UNUSUAL)
+                reason = f"{step.what} only {in_days(days)} after the transfer on {said(on)} is {verdict}."
+                yield Problem(step.name, reason, severity)
+    if delivered := cycle.outcome.delivery_date:
+        if (days := (delivered - on).days) > LONGEST_TO_BIRTH:
             yield _impossible(f"A delivery {days} days after the transfer is not possible.", "delivery_date")
-        elif "weeks_at_birth" in row:
-            weeks = days_pregnant(row["delivery_date"], on, row.get("transfer_day", 4)) // 7
-            if abs(weeks - row["weeks_at_birth"]) >= 2:
-                yield Finding("weeks_at_birth", f"By the dates, the delivery was at {weeks} weeks.")
+        elif stated := cycle.outcome.weeks_at_birth:
+            weeks = days_pregnant(delivered, on, cycle.transfer.transfer_day or 4) // 7
+            if abs(weeks - stated) >= 2:
+                yield Problem("weeks_at_birth", f"By the dates, the delivery was at {weeks} weeks.", UNUSUAL)
 
 
-def _more_than_embryos(row: Row, embryos: int) -> Iterator[Finding]:
-    counts = [row.get(name, 0) for name in COUNTED]
+def _more_than_embryos(outcome: Outcome, embryos: int) -> Iterator[Problem]:
+    counts = outcome.sacs or 0, outcome.heartbeats or 0, outcome.ongoing or 0, outcome.live_births or 0
     if (count := max(counts)) > embryos:
         name = COUNTED[counts.index(count)]
         what = f"{FIELDS[name].label} ({count}) is more than the embryos transferred ({embryos})"
         if count > MOST_FROM_ONE_EMBRYO * embryos:
             yield _impossible(f"{what} can give.", name)
         else:
-            yield Finding(name, f"{what}, which means that an embryo has split.")
+            yield Problem(name, f"{what}, which means that an embryo has split.", UNUSUAL)
 
 
-def _loss(row: Row) -> Iterator[Finding]:
-    if "pregnancy_loss" not in row:
-        yield Finding("pregnancy_loss", "There is a date of loss, but it is not said how the pregnancy ended.")
-    elif row.get("live_births"):
+def _loss(outcome: Outcome) -> Iterator[Problem]:
+    if not outcome.pregnancy_loss:
+        yield Problem("pregnancy_loss", "There is a date of loss, but it is not said how the pregnancy ended.", UNUSUAL)
+    elif outcome.live_births:
         reason = "A loss ends the whole pregnancy, so no live birth can follow. For one twin, give only the counts."
         yield _impossible(reason, "pregnancy_loss")
-    elif ending_of(row) == "hcg_positive":
+    elif ending_of(outcome) == "hcg_positive":
         yield _impossible("A pregnancy loss cannot follow a negative pregnancy test.", "pregnancy_loss")
 
 
-def _hcg_level(row: Row) -> Iterator[Finding]:
-    level, result = row["hcg_iu_l"], row.get("hcg_positive")
+def _hcg_level(level: Reading, result: bool | None) -> Iterator[Problem]:
     what = f"An hCG of {FIELDS['hcg_iu_l'].kind.say(level)}"
     if result is None:
-        yield Finding("hcg_positive", f"{what} is given, but not whether the test was positive.")
+        yield Problem("hcg_positive", f"{what} is given, but not whether the test was positive.", UNUSUAL)
     elif (result and not level.may_be_over(NEGATIVE_HCG_IU_L)) or (not result and level.is_over(POSITIVE_HCG_IU_L)):
-        yield Finding("hcg_iu_l", f"{what} is unusual for a {'positive' if result else 'negative'} test.")
+        yield Problem("hcg_iu_l", f"{what} is unusual for a {'positive' if result else 'negative'} test.", UNUSUAL)
 
 
-def _impossible(reason: str, column: str = "transfer_date") -> Finding:
-    return Finding(column, reason, is_impossible=True)
+def _impossible(reason: str, column: str = "transfer_date") -> Problem:
+    return Problem(column, reason, IMPOSSIBLE)
 
 
 def _label(name: str) -> str:
     return FIELDS[name].label.lower()
-
-
-def _days(count: int) -> str:
-    return "1 day" if count == 1 else f"{count} days"
-
-
-def are_in_step(start: date | int | None, other: date | int | None) -> bool:
-    """Whether cycles with these starts are of the same weeks, so that one can have the other's fresh embryos."""
-    return isinstance(start, date) and isinstance(other, date) and abs(start - other).days <= USUAL_DAYS_FROM_START[-1]

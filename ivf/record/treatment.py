@@ -1,15 +1,17 @@
 """One cycle as a typed record. Rules, alerts and models read this, and never a table or a file's row."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import date, timedelta
+from operator import attrgetter, itemgetter
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from ivf.record.alert_kinds import Alert
-from ivf.record.catalogue import EXCESSIVE_OOCYTES, FIELDS, WITH_RETRIEVAL, YOUNG_DONOR_AGE, Row
+from ivf.record.catalogue import EXCESSIVE_OOCYTES, FIELDS, WITH_RETRIEVAL, YOUNG_DONOR_AGE
 from ivf.record.dates import Start, has_passed, is_before, said
 from ivf.record.earlier import Culture, Past, Pregnancy, Stimulation
 from ivf.record.own import is_own
+from ivf.record.rows import Row, by_name, known
 from ivf.record.sections import Course, Laboratory, Outcome, Regimen, Transfer, Trigger, WorkUp
 from ivf.record.stimulation import Dose, Visit, day_one
 
@@ -24,6 +26,7 @@ class Treatment(NamedTuple):
     cycle_type: str = "fresh"
     source_cycle_id: str | None = None  # the retrieval that gave its eggs or embryos
     cycle_pk: int = 0  # by which the clinic's tables know it, if they do
+    patient_pk: int = 0
 
     work_up: WorkUp = WorkUp()
     regimen: Regimen = Regimen()
@@ -34,6 +37,7 @@ class Treatment(NamedTuple):
     own: Mapping[str, Any] = NOTHING  # the clinic's own fields, by key
     taken: Mapping[str, Start] = NOTHING  # for each finding that has one: its day, or its own cycle's start
     undated: tuple[str, ...] = ()  # the results for which `taken` is only the day by which they were known
+    worked_out: tuple[str, ...] = ()  # the fields that nobody gave, and that follow from its doses and visits
     doses: tuple[Dose, ...] = ()  # the earliest first
     visits: tuple[Visit, ...] = ()
     course: Course = Course()
@@ -165,9 +169,8 @@ class Treatment(NamedTuple):
 
     @property
     def has_open_pregnancy(self) -> bool:
-        """A positive step with no end recorded, in whoever carries it."""
-        steps = self.outcome.steps
-        return bool(steps and steps[-1]) and self.outcome.live_births is None
+        """In whoever carries it."""
+        return self.outcome.is_open
 
     @property
     def pregnancy(self) -> Pregnancy | None:
@@ -191,38 +194,30 @@ SECTIONS: dict[str, Any] = {
 }
 SECTION_OF = {name: section for section, blank in SECTIONS.items() for name in blank._fields}
 AT_THE_TOP = frozenset(Treatment._fields) - SECTIONS.keys()
-POSITION = {name: at for at, name in enumerate(Treatment._fields)}
-IN_A_SECTION = {name: (POSITION[part], SECTIONS[part]._fields.index(name)) for name, part in SECTION_OF.items()}
 UNTREATED = Regimen(), Trigger(), Laboratory(), Transfer(), Outcome()
+
+_DEFAULTS = BLANK._asdict() | {name: BLANK.value(name) for name in SECTION_OF}
+_SECTIONS_OF_A_ROW = [(part, blank, itemgetter(*blank._fields)) for part, blank in SECTIONS.items()]
+_ALL_PARTS = itemgetter(*Treatment._fields)
 
 
 def from_row(row: Row) -> Treatment:
-    """A row of the history file. What is no fact of the cycle, such as her name, is passed over."""
-    values: list[Any] = list(BLANK)
-    own = {}
-    sections: dict[int, list[Any]] = {}
-    for name, value in row.items():  # by position, which is several times as quick as by keyword
-        if name in IN_A_SECTION:
-            section, at = IN_A_SECTION[name]
-            if section not in sections:
-                sections[section] = list(values[section])
-            sections[section][at] = value
-        elif name in AT_THE_TOP:
-            values[POSITION[name]] = value
-        elif is_own(name):
-            own[name] = value
-    for section, filled in sections.items():
-        values[section] = values[section]._make(filled)
-    if own:
-        values[POSITION["own"]] = own
-    return Treatment._make(values)
+    """As it was recorded, and by itself. `as_of.complete` adds what follows from it, and from her other cycles."""
+    values = _DEFAULTS | by_name(row)
+    if len(values) > len(_DEFAULTS) and (own := [key for key in row if is_own(key)]):
+        values["own"] = {key: values[key] for key in own}
+    for part, blank, read in _SECTIONS_OF_A_ROW:
+        if (section := read(values)) != blank:
+            values[part] = blank._make(section)
+    return Treatment._make(_ALL_PARTS(values))
 
 
 def to_row(treatment: Treatment) -> Row:
     """What is known of the cycle itself, by the catalogue's names, with the days on which its results were taken."""
-    row = {name: value for name in FIELDS if (value := treatment.value(name)) is not None}
-    if treatment.taken:
-        row["taken"] = treatment.taken
-    if treatment.undated:
-        row["undated"] = treatment.undated
-    return {**row, **treatment.own}
+    dating = {"taken": treatment.taken or None, "undated": treatment.undated or None}
+    return known({**{name: treatment.value(name) for name in FIELDS}, **dating, **treatment.own})
+
+
+def values_named(names: Iterable[str]) -> Callable[[Treatment], tuple[Any, ...]]:
+    """Gives the `value` of each of several standard fields at once."""
+    return attrgetter(*(f"{SECTION_OF[name]}.{name}" if name in SECTION_OF else name for name in names))

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ivf.record.as_of import complete
-from ivf.record.catalogue import Row
+from ivf.record.rows import Row, known
 from ivf.record.sections import WorkUp
 from ivf.record.treatment import Treatment
 from ivf.transfer import published
@@ -36,7 +36,7 @@ def register_rows() -> list[Row]:
     rows: list[Row] = []
     with COUNTS_FILE.open(newline="") as file:
         for group in csv.DictReader(file):
-            known = {
+            values = {
                 "cycle_type": group["cycle_type"],
                 "age": TYPICAL_AGE[group["age_band"]],
                 "egg_source": group["egg_source"],
@@ -46,7 +46,7 @@ def register_rows() -> list[Row]:
                 "embryos_transferred": int(group["embryos_transferred"]),
                 "pgt": "euploid" if group["pgt"] == "euploid" else None,
             }
-            row = {name: value for name, value in known.items() if value is not None}
+            row = known(values)
             for heartbeats in range(3):
                 for births in range(heartbeats + 1):
                     count = int(group[f"h{heartbeats}_b{births}"])

@@ -54,7 +54,7 @@ def test_every_door_gives_the_same_verdict(edit, api, import_file, stored, page,
     report = imported("file", values)
     assert ("refused" if report["rejected"] else "questioned" if report["warnings"] else "saved") == verdict
     if verdict == "saved":
-        assert len({str(cycle.columns) for cycle in Cycle.objects.all()}) == 1
+        assert len({cycle.treatment._replace(cycle_id=None)[:12] for cycle in Cycle.objects.all()}) == 1
 
 
 def test_each_door_is_named_as_the_source(edit, api, import_file):

@@ -11,8 +11,9 @@ from apps.learning.advice import treatments_around
 from ivf.errors import Refused
 from ivf.record.as_of import as_of
 from ivf.record.catalogue import FIELDS, Moment
-from ivf.record.stimulation import UG, Dose, Visit, worked_out
+from ivf.record.stimulation import UG, Dose, Visit
 from ivf.record.values import Reading
+from ivf.record.worked_out import worked_out
 from tests.building import as_rows, days_ago, make_cycle, row_of
 
 

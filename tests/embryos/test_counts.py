@@ -47,7 +47,7 @@ def test_counts_reach_the_history_and_the_indicators_unless_they_were_typed(db):
     entries = [Entry(number, {1: "2PN", 5: "4AA"}, "euploid", "frozen") for number in (1, 2)]
     save_dish(cycle, entries, version=dish_version([]), by=None)
     assert history()[cycle.pk].items() >= {"fertilised": 2, "blastocysts": 3, "euploid": 2, "embryos_frozen": 2}.items()
-    assert [facts.fertilised for facts in gather(days_ago(0))] == [2]
+    assert [facts.laboratory.fertilised for facts in gather(days_ago(0))] == [2]
 
 
 def test_an_embryo_that_has_stopped_leaves_the_culture_until_it_is_graded_again(db):
@@ -63,4 +63,4 @@ def test_an_embryo_that_has_stopped_leaves_the_culture_until_it_is_graded_again(
     states = ["Not fertilised", "Abnormally fertilised", "Arrested", "In culture"]
     assert after({1: "0PN"}, {1: "3PN"}, {1: "2PN", 3: "arrested"}, {1: "1PN"}) == (states, (1,))
     assert after({3: "8C2"}) == (["In culture", *states[1:]], (3, 1))
-    assert [facts.insemination for facts in gather(days_ago(0))] == ["icsi"]
+    assert [facts.laboratory.insemination for facts in gather(days_ago(0))] == ["icsi"]

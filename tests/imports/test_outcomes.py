@@ -118,7 +118,7 @@ def test_an_export_spells_out_a_negative_test_and_is_no_news_when_imported(impor
     record_outcome(outcome, {"hcg_positive": False}, version=1, by=None)
     assert steps_of(from_row(*as_rows(export()))) == ["no", "0", "0", "0", "0"]
     assert counts(import_file(export())) == counts(import_file("cycle_id,age,heartbeats\nA,34,0\n")) == (0, 0, 1, 0)
-    assert Outcome.objects.get().recorded == {"hcg_positive": False}
+    assert Outcome.objects.get().row == {"hcg_positive": False}
 
 
 def test_correcting_a_negative_test_takes_back_what_it_implied_and_can_be_undone(import_file):
@@ -127,7 +127,7 @@ def test_correcting_a_negative_test_takes_back_what_it_implied_and_can_be_undone
     assert (counts(report), report["warnings"]) == ((0, 1, 0, 0), [])
     assert steps_of(*clinic_treatments()) == [True, None, 1, None, None]
     undo_import(Import.objects.last(), by=None)
-    assert Outcome.objects.get().recorded == {"hcg_positive": False}
+    assert Outcome.objects.get().row == {"hcg_positive": False}
 
 
 def test_a_test_in_a_cycle_with_no_embryo_transferred_makes_no_transfer(import_file):

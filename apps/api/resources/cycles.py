@@ -23,11 +23,10 @@ from apps.cycles.sections import ENDING, SECTIONS
 from apps.cycles.summary import stored_row
 from apps.embryos.history import with_events
 from apps.patients.models import Patient
+from ivf.record.as_of import complete
 from ivf.record.catalogue import CYCLE_TYPES, EGG_SOURCES, FIELDS
-from ivf.record.outcomes import with_implied
 from ivf.record.own import keyed, name_of, own_values
 from ivf.record.stage import Stage, position
-from ivf.record.treatment import from_row
 
 NAMES = list(dict.fromkeys(name for section in (*SECTIONS, ENDING) for name in section.names(FIELDS)))
 OWN_FIELDS = "By name, the fields that the clinic has added."
@@ -53,7 +52,8 @@ class CycleSerializer(with_fields(NAMES, is_input=False)):  # type: ignore[misc]
 
     def to_representation(self, cycle: Cycle) -> dict[str, Any]:
         row = self.context["rows"].get(cycle.pk, {})
-        reached = position(from_row(with_implied(self.context["with_events"].get(cycle.pk, {}))), timezone.localdate())
+        [treatment] = complete([self.context["with_events"].get(cycle.pk, {})])
+        reached = position(treatment, timezone.localdate())
         identity = {
             name: getattr(cycle, name)
             for name in ("id", "version", "clinic_id", "cycle_type", "start_date", "start_year", "source")
@@ -131,7 +131,7 @@ class Cycles(Resource):
     def context_for(self, shown: Sequence[Any]) -> dict[str, Any]:
         patients = {cycle.patient_id for cycle in shown}
         rows = cycle_rows(patients)
-        return {"rows": rows, "with_events": with_events({pk: dict(row) for pk, row in rows.items()}, patients)}
+        return {"rows": rows, "with_events": with_events({pk: row.copy() for pk, row in rows.items()}, patients)}
 
     @operation("List cycles", CLINICAL, CycleSerializer(many=True))
     def list(self) -> Any:

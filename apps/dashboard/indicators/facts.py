@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
@@ -19,7 +19,8 @@ from ivf.record.catalogue import WITH_RETRIEVAL
 from ivf.record.dates import Start, has_passed
 from ivf.record.dish import insemination_of
 from ivf.record.grades import BLASTOCYST, CLEAVAGE, EARLY, MORULA
-from ivf.record.outcomes import DECIDING, recorded, with_implied
+from ivf.record.outcomes import DECIDING, decided_by
+from ivf.record.rows import Row, known
 from ivf.record.sections import Laboratory
 
 # A year and its quarter. Either is 0 where it is not known.
@@ -111,7 +112,7 @@ def gather(today: date) -> Iterator[Facts]:
         )
 
 
-def _laboratory(counted: Mapping[str, int], columns: Sequence[object], extras: str, own: str) -> Laboratory:
+def _laboratory(counted: Row, columns: Sequence[object], extras: str, own: str) -> Laboratory:
     """A field of the clinic's own comes first, then what was typed, then what the grid and the warmings count."""
     values: dict[str, Any] = dict(counted)
     values.update(
@@ -125,12 +126,14 @@ def _laboratory(counted: Mapping[str, int], columns: Sequence[object], extras: s
     return Laboratory(**values)
 
 
-def _counts() -> dict[int, dict[str, int]]:
+def _counts() -> dict[int, Row]:
     if not (embryos := traced_embryos(imported=False)):
         return {}
     names = ("cycle_type", "fertilised", "oocytes")
     cycles = Cycle.objects.valid().values_list("pk", *names)
-    return counts_by_cycle(embryos, {pk: dict(zip(names, values, strict=True)) for pk, *values in cycles.iterator()})
+    return counts_by_cycle(
+        embryos, {pk: known(dict(zip(names, values, strict=True))) for pk, *values in cycles.iterator()}
+    )
 
 
 @lru_cache(maxsize=1024)
@@ -145,10 +148,8 @@ def _transfers() -> dict[int, Transferred]:
     )
     found = {}
     for pk, cycle, day, *steps in outcomes.iterator():
-        known = with_implied(recorded(DECIDING, steps))
-        found[cycle] = Transferred(
-            embryos.get(pk, 0), day, known.get("sacs"), known.get("heartbeats"), known.get("live_births")
-        )
+        outcome = decided_by(*steps)
+        found[cycle] = Transferred(embryos.get(pk, 0), day, outcome.sacs, outcome.heartbeats, outcome.live_births)
     return found
 
 

@@ -7,9 +7,11 @@ from django.db.models import Q
 
 from apps.clinic.models import Record
 from apps.embryos.models.transfers import Transfer
-from ivf.record.catalogue import FIELDS, LOSSES, OUTCOME_FIELDS, OUTCOME_STEPS, Row
+from ivf.record import sections
+from ivf.record.catalogue import FIELDS, LOSSES, OUTCOME_FIELDS, OUTCOME_STEPS
 from ivf.record.dates import DateOrYear
-from ivf.record.outcomes import recorded, with_implied
+from ivf.record.outcomes import with_implied
+from ivf.record.rows import Row, known, outcome_in
 from ivf.record.transfers import STEPS, days_pregnant
 from ivf.record.values import Reading
 
@@ -43,15 +45,19 @@ class Outcome(Record):
         return self.transfer.patient_pk
 
     @property
-    def recorded(self) -> Row:
+    def row(self) -> Row:
         return self.from_columns([getattr(self, name) for name in OUTCOME_FIELDS], self.hcg_comparator)
+
+    @property
+    def recorded(self) -> sections.Outcome:
+        return outcome_in(self.row)
 
     @staticmethod
     def from_columns(values: Sequence[object], hcg_comparator: str) -> Row:
         """`values` are those of `OUTCOME_FIELDS`."""
-        row = recorded(OUTCOME_FIELDS, values)
+        row = known(dict(zip(OUTCOME_FIELDS, values, strict=True)))
         if "hcg_iu_l" in row:
-            row["hcg_iu_l"] = Reading(row["hcg_iu_l"], hcg_comparator)
+            row["hcg_iu_l"] = Reading(float(row["hcg_iu_l"]), hcg_comparator)
         return row
 
     @staticmethod
@@ -64,7 +70,7 @@ class Outcome(Record):
 
     @property
     def hcg_level(self) -> Reading | None:
-        return self.recorded.get("hcg_iu_l")
+        return self.recorded.hcg_iu_l
 
     @property
     def weeks(self) -> int | None:
@@ -110,7 +116,7 @@ class Outcome(Record):
         if self.heartbeats or self.ongoing:
             ended = 0 in (self.ongoing, self.live_births)
             return "Pregnancy, lost" if ended else f"Pregnancy; birth {self._awaited.lower()}"
-        if with_implied(self.recorded).get("heartbeats") == 0:
+        if with_implied(self.recorded).heartbeats == 0:
             return "No clinical pregnancy"
         if 0 in (self.ongoing, self.live_births):
             return "No live birth"

@@ -12,6 +12,7 @@ from apps.embryos.reading import stored_by, transferred_by
 from apps.embryos.warming import warmings_in
 from apps.patients.models import Patient
 from ivf.record.catalogue import FIELDS
+from ivf.record.treatment import from_row
 
 COUNTED = ("fertilised", "blastocysts", "biopsied", "euploid", "embryos_frozen")
 
@@ -40,5 +41,6 @@ def stored_eggs(patient: Patient) -> list[Lot]:
 
 @register.simple_tag
 def counted_in_the_grid(cycle: Cycle) -> list[tuple[str, int]]:
-    row = history([cycle.patient_id])[cycle.pk]
-    return [(FIELDS[name].label, row[name]) for name in COUNTED if name in row and getattr(cycle, name) is None]
+    counted = from_row(history([cycle.patient_id])[cycle.pk])
+    names = [name for name in COUNTED if counted.has(name) and getattr(cycle, name) is None]
+    return [(FIELDS[name].label, counted.value(name)) for name in names]

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -21,15 +21,15 @@ from apps.imports.mapping.sheet import NO_ZEROS, Sheet, may_have_lost_zeros
 from apps.imports.mapping.targets import units_of
 from apps.imports.reading.bare_outcomes import Bare, count_bare, settle_bare_outcomes
 from apps.imports.reading.columns import ReadColumn, read_columns
-from apps.imports.reading.lines import Line
+from apps.imports.reading.lines import AnyLine
 from apps.imports.reading.pregnancy_tests import DASHES
 from apps.imports.reading.rows import lines_of
 from apps.imports.reading.visits import visit_lines_of
 from ivf.errors import Ambiguous, Refused
 from ivf.record.catalogue import Field, Moment
-from ivf.record.checks import Problem, Severity
 from ivf.record.dates import DateOrYear
 from ivf.record.grades import read_grades, write_grades
+from ivf.record.problems import Problem, Severity
 from ivf.record.values import Choice, Choices, Identifier, YesNo, code_of
 
 UNKNOWN = "unknown"
@@ -64,7 +64,7 @@ class Select(NamedTuple):
 
 class Preview(NamedTuple):
     fields: list[Field]
-    rows: list[tuple[Line, list[str | Problem]]]
+    rows: list[tuple[AnyLine, list[str | Problem]]]
 
 
 @dataclass
@@ -198,11 +198,12 @@ class MappingPage:
         """The first cycles as they will stand."""
         if self._questions:
             return None
+        lines: Sequence[AnyLine]
         if self.mapping.of_visits:
             lines = visit_lines_of(self.sheet, list(self._read.values()))
         else:
-            lines = lines_of(self.sheet, list(self._read.values()), self.policy.best_cleavage_grade)
-            standing = [line for line in lines if not line.is_rejected]
+            lines = cycles = lines_of(self.sheet, list(self._read.values()), self.policy.best_cleavage_grade)
+            standing = [line for line in cycles if not line.is_rejected]
             settle_bare_outcomes(standing, self.sheet.headers_of, {}, count_bare(standing, {}, Bare()))
         lines = lines[:PREVIEWED]
         fields = [field for field in self.sheet.targets.values() if any(field.name in line.row for line in lines)]

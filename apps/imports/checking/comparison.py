@@ -8,14 +8,15 @@ from apps.clinic import revisions
 from apps.imports.checking.reports import Listing
 from apps.imports.mapping.sheet import Sheet
 from apps.imports.models import Import
-from apps.imports.reading.lines import Line
+from apps.imports.reading.lines import Cells, Line
 
 Batch = TypeVar("Batch", covariant=True)
 
 
-class Comparison(ABC, Generic[Batch]):
-    def __init__(self, lines: Sequence[Line], sheet: Sheet) -> None:
-        self._lines, self._sheet, self._listing = lines, sheet, Listing(sheet)
+class Comparison(ABC, Generic[Batch, Cells]):
+    def __init__(self, lines: Sequence[Line[Cells]], sheet: Sheet) -> None:
+        self._lines: Sequence[Line[Cells]] = lines
+        self._sheet, self._listing = sheet, Listing(sheet)
         self._relied_on: set[int] = set()  # patients, by primary key
         self._revision = revisions.latest_revision()
 

@@ -15,7 +15,7 @@ from apps.embryos.models import EggWarming, Embryo, Outcome, Placement, Transfer
 from apps.imports.checking.identity import own_patient_id
 from apps.imports.models import ImportedRow
 from apps.patients.models import Patient
-from ivf.record.catalogue import Row
+from ivf.record.rows import Row
 from ivfclinic.plumbing import bulk
 
 
@@ -58,7 +58,7 @@ class Existing:
     """Read outside any transaction, so it may be out of date by the time that the file is saved."""
 
     def __init__(self, rows: Sequence[Row]) -> None:
-        cycle_ids = [row[name] for row in rows for name in ("cycle_id", "source_cycle_id") if name in row]
+        cycle_ids = [id_ for row in rows for id_ in (row.get("cycle_id"), row.get("source_cycle_id")) if id_]
         self.patients = _patients(rows, cycle_ids)
         wanted = [patient.pk for patient in self.patients.values()]
         self.rows = {row["cycle_id"]: row for row in history(wanted).values()}

@@ -9,8 +9,8 @@ from apps.imports.mapping.names import FROZEN_WORDS
 from apps.imports.mapping.sheet import NO_ZEROS, Sheet, may_have_lost_zeros
 from apps.imports.models import Import
 from ivf.record.catalogue import FIELDS
-from ivf.record.checks import Problem, Severity
 from ivf.record.outcomes import with_implied
+from ivf.record.problems import Problem, Severity
 from ivf.record.values import quote
 
 # Twins follow about one in five of these, so by chance there would be none in fewer than 1 file in 500.
@@ -30,20 +30,19 @@ class Findings:
         self._heartbeats_after_two = Counter[int | None]()
 
     def add(self, change: Change) -> None:
-        row = change.row
+        cycle = change.cycle
         if not change.before:
             self._new += 1
-            self._unnamed += row["patient_id"].startswith(UNNAMED)
-        if change.has_transfer:
+            self._unnamed += change.row["patient_id"].startswith(UNNAMED)
+        if cycle.was_transferred:
             self._transfers += 1
-            known = with_implied(row)
-            if known.get("heartbeats") == 0:
-                known = {"live_births": 0} | known
-            for name in JUDGED:
-                if name in known:
-                    self._outcomes[name, known[name] > 0] += 1
-        if row.get("embryos_transferred", 0) > 1:
-            self._heartbeats_after_two[row.get("heartbeats")] += 1
+            outcome = with_implied(cycle.outcome)
+            if outcome.heartbeats is not None:
+                self._outcomes["heartbeats", outcome.heartbeats > 0] += 1
+            if outcome.live_births is not None or outcome.heartbeats == 0:
+                self._outcomes["live_births", bool(outcome.live_births)] += 1
+        if (cycle.transfer.embryos_transferred or 0) > 1:
+            self._heartbeats_after_two[cycle.outcome.heartbeats] += 1
 
     @property
     def totals(self) -> dict[str, int]:

@@ -5,12 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from apps.imports.reading.lines import Line
-from ivf.record.catalogue import WITH_DISH, WITH_RETRIEVAL, Row
-from ivf.record.dates import earliest_day, latest_day
+from ivf.record.catalogue import SOURCES, WITH_RETRIEVAL
+from ivf.record.treatment import Treatment
 from ivf.record.values import id_key
 
 UNNAMED = "unnamed-"
-SOURCES = {"frozen": WITH_DISH, "frozen_eggs": WITH_RETRIEVAL}
 
 
 def spell_patients_alike(lines: Sequence[Line], recorded: Iterable[str] = ()) -> None:
@@ -35,17 +34,17 @@ def own_patient_id(cycle_id: str) -> str:
     return UNNAMED + hashlib.sha256(cycle_id.encode()).hexdigest()[:16]
 
 
-def source_objection(row: Row, source: Row | None) -> str:
+def source_objection(cycle: Treatment, source: Treatment | None) -> str:
     """Why `source` cannot be the retrieval that gave this cycle its embryos, or blank."""
-    if row.get("cycle_type", "fresh") in WITH_RETRIEVAL:
+    if cycle.cycle_type in WITH_RETRIEVAL:
         return "Only a frozen cycle has a source cycle."
-    if source is None or source.get("cycle_type", "fresh") not in SOURCES[row["cycle_type"]]:
-        return "There is no fresh cycle with this ID." if source is None else "That type of cycle cannot be its source."
-    if "start_date" in row.keys() & source.keys() and earliest_day(source["start_date"]) > latest_day(
-        row["start_date"]
-    ):
+    if source is None:
+        return "There is no fresh cycle with this ID."
+    if source.cycle_type not in SOURCES[cycle.cycle_type]:
+        return "That type of cycle cannot be its source."
+    if cycle.is_before(source):
         return "That cycle started after this one."
-    named = {id_ for each in (row, source) if not (id_ := each.get("patient_id", UNNAMED)).startswith(UNNAMED)}
-    if len(named) > 1 and row.get("egg_source") != "donor":
+    named = {id_ for id_ in (cycle.patient_id, source.patient_id) if id_ and not id_.startswith(UNNAMED)}
+    if len(named) > 1 and not cycle.has_donor_eggs:
         return "That cycle is another patient's, and this one is not marked as using donor eggs."
     return ""

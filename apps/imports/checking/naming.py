@@ -15,8 +15,8 @@ from apps.imports.reading.lines import Line, in_batches
 from apps.imports.reading.spelling import spelled
 from apps.patients.models import Patient
 from ivf.record.catalogue import ID_LENGTH
-from ivf.record.checks import Problem, Severity
 from ivf.record.own import name_of
+from ivf.record.problems import Problem, Severity
 from ivf.record.values import id_key
 from ivfclinic.plumbing import bulk
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, NotRequired, TypedDict, TypeVar
 from apps.imports.files.sheets import SheetRow, row_name
 from apps.imports.mapping.sheet import Sheet, not_read
 from apps.imports.models import Import
-from apps.imports.reading.lines import Line
-from ivf.record.catalogue import Row
-from ivf.record.checks import Problem, Severity
+from apps.imports.reading.lines import AnyLine, VisitRow
+from ivf.record.problems import Problem, Severity
+from ivf.record.rows import Row
 from ivfclinic.plumbing.cells import escape
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ class Listing:
         self._alterations: list[tuple[int, Alteration]] = []
         self._row_ids: dict[str, list[str | None]] = {}
 
-    def add_line(self, line: Line, row: Row) -> None:
+    def add_line(self, line: AnyLine, row: Row | VisitRow) -> None:
         """A rejected one is listed once, with all its reasons."""
         self.counts["rows"] += 1
         problems, entries = line.problems, self._warnings
@@ -76,7 +76,7 @@ class Listing:
         for problem in problems:
             entries.append((line.number, {**self._place(line, row, problem.column), "reason": problem.reason}))
 
-    def add_alteration(self, line: Line, row: Row, field: str, before: str, after: str) -> None:
+    def add_alteration(self, line: AnyLine, row: Row | VisitRow, field: str, before: str, after: str) -> None:
         self._alterations.append((line.number, {**self._place(line, row, field), "before": before, "after": after}))
 
     def finish(self, source: Import, *, warnings: Iterable[Problem], cautions: Iterable[Problem] = ()) -> None:
@@ -98,7 +98,7 @@ class Listing:
         source.counts = counts | {"rejected": len(report["rejected"]), "warnings": len(report["warnings"])}
         source.changes, source.row_ids = _in_order(self._alterations), self._row_ids
 
-    def _place(self, line: Line, row: Row, field: str | None) -> Place:
+    def _place(self, line: AnyLine, row: Row | VisitRow, field: str | None) -> Place:
         """Also notes whose row it is, for her copy and her erasure."""
         self._row_ids[str(line.number)] = [row.get("patient_id"), row.get("cycle_id")]
         if isinstance(line.number, SheetRow):

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
 
 from apps.cycles.history import dating_problems
 from apps.imports.checking.existing import Existing, KnownPatient, KnownTransfer, LastImport
@@ -21,12 +20,13 @@ from ivf.record.catalogue import (
     OUTCOME_COUNTS,
     OUTCOME_FIELDS,
     OUTCOME_STEPS,
-    TRANSFER_FIELDS,
-    Row,
 )
-from ivf.record.checks import CYCLE_DATES, Problem, Severity, problems, problems_of_a_change
+from ivf.record.checks import CYCLE_DATES, problems, problems_of_a_change
 from ivf.record.grades import read_grades, write_grades
 from ivf.record.outcomes import implied
+from ivf.record.problems import Problem, Severity
+from ivf.record.rows import Row, by_name, outcome_in
+from ivf.record.treatment import Treatment, from_row
 from ivf.record.values import id_key
 
 ABOUT_THE_PATIENT = ("patient_id", "twins_unsafe")
@@ -40,6 +40,7 @@ class Change:
 
     line: Line
     row: Row  # as it will stand
+    cycle: Treatment  # the same, for the rules
     names: set[str]  # the fields to write
     cells: dict[str, str]  # to remember as last imported
     before: Row | None = None
@@ -51,11 +52,6 @@ class Change:
     @property
     def is_news(self) -> bool:
         return bool(self.names) or not self.last or self.cells != self.last.cells
-
-    @property
-    def has_transfer(self) -> bool:
-        count = self.row.get("embryos_transferred")
-        return count > 0 if count is not None else not self.row.keys().isdisjoint(TRANSFER_FIELDS + OUTCOME_STEPS)
 
 
 @dataclass
@@ -104,10 +100,8 @@ def stage(lines: Sequence[Line], shared: Shared) -> Stage:
         if not line.is_rejected:
             _check_transfer(change, staged.existing)
         if not line.is_rejected:
-            for objection in chain(
-                dates.objections(change.row, change.names), warmings.objections(change.row, change.names)
-            ):
-                line.reject(objection.column, objection.reason)
+            line.problems += dates.objections(change.row, change.names)
+            line.problems += warmings.objections(change.cycle, change.names)
         if not line.is_rejected:
             staged.changes.append(change)
             sources[line.row["cycle_id"]] = change.row
@@ -127,14 +121,16 @@ def _reject_erased(lines: Sequence[Line], existing: Existing, digests: set[str])
         return
     for line in lines:
         column, known = ("patient_id", existing.patients) if "patient_id" in line.row else ("cycle_id", existing.rows)
-        if line.row[column] not in known and erased.digests(column, line.row[column]) & digests:
+        id_ = by_name(line.row)[column]
+        if id_ not in known and erased.digests(column, id_) & digests:
             line.reject_as_erased(column)
 
 
 def _check_source(line: Line, sources: dict[str, Row]) -> None:
     if (source_id := line.row.get("source_cycle_id")) is None:
         return
-    if reason := source_objection(sources.get(line.row["cycle_id"], {}) | line.row, sources.get(source_id)):
+    merged, source = sources.get(line.row["cycle_id"], Row()) | line.row, sources.get(source_id)
+    if reason := source_objection(from_row(merged), from_row(source) if source else None):
         del line.row["source_cycle_id"]
         line.problems.append(Problem("source_cycle_id", f"{reason} It is left blank.", Severity.UNREADABLE))
 
@@ -143,13 +139,13 @@ def _new(line: Line, sources: dict[str, Row], withdrawn: set[tuple[str, str]]) -
     row = line.row
     if "patient_id" not in row:
         row["patient_id"] = own_patient_id(row["cycle_id"])
-    row.setdefault("cycle_type", FIELDS["cycle_type"].default)
-    source = sources.get(row.get("source_cycle_id", ""), {})
-    row.setdefault("egg_source", source.get("egg_source", FIELDS["egg_source"].default))
+    row.setdefault("cycle_type", "fresh")
+    row.setdefault("egg_source", sources.get(row.get("source_cycle_id", ""), Row()).get("egg_source", "own"))
     if (id_key(row["patient_id"]), row["cycle_id"]) in withdrawn:
         line.reject("cycle_id", "This cycle has been marked as entered in error, and is not brought back.")
-    line.problems += problems_of_a_change({}, row)
-    return Change(line, row, set(row), spelled(row))
+    cycle = from_row(row)
+    line.problems += problems_of_a_change(None, cycle)
+    return Change(line, row, cycle, set(row), spelled(row))
 
 
 def _merged(line: Line, before: Row, existing: Existing) -> Change:
@@ -158,38 +154,48 @@ def _merged(line: Line, before: Row, existing: Existing) -> Change:
         line.reject("patient_id", "This cycle ID belongs to another patient.")
     last = existing.last_imports.get(before["cycle_pk"])
     old = last.cells if last else {}
-    change = Change(line, dict(before), set(), dict(old), before, last)
+    stored = from_row(before)
+    change = Change(line, before.copy(), stored, set(), dict(old), before, last)
 
     for name, text in _news(line, before, last).items():
         if text != (current := spelling_of(name, before)):
-            if current != old.get(name) and name not in before.get("worked_out", ()):
+            if current != old.get(name) and name not in stored.worked_out:
                 line.dispute(name, text, current)
                 line.typed_grades = last.typed_grades if last and name == "embryo_grades" else line.typed_grades
                 continue
-            change.row[name] = line.row[name]
+            by_name(change.row)[name] = by_name(line.row)[name]
             change.names.add(name)
         change.cells[name] = text
 
     if line.problems:  # what is odd in the row alone may be explained by what is stored
-        explained = {each for each in problems(line.row) if each.severity is Severity.UNUSUAL} - {*problems(change.row)}
+        odd = {each for each in problems(from_row(line.row)) if each.severity is Severity.UNUSUAL}
+        explained = odd.difference(problems(from_row(change.row)))
         line.problems = [problem for problem in line.problems if problem not in explained]
     if change.names:
-        if before.get("embryos_transferred") == 0 and change.row["embryos_transferred"] > 0:
-            change.row = {k: v for k, v in change.row.items() if k not in OUTCOME_COUNTS or k in line.row}
-        told = {*line.problems, *problems(before)}
-        for problem in settle(change.row):
-            is_news = problem.severity is Severity.UNUSUAL and problem not in told
-            if is_news or problem.severity is Severity.IMPOSSIBLE:
-                line.problems.append(problem)
-        line.problems += problems_of_a_change(before, change.row)
-        if before["cycle_pk"] in existing.monitored and not change.names.isdisjoint(CYCLE_DATES):
-            line.problems += dating_problems(before["cycle_pk"], change.row)
-        if grades := change.row.get("embryo_grades"):
-            try:  # the day and the grades may have come from different files
-                read_grades(write_grades(grades), change.row.get("transfer_day"))
-            except Refused as refusal:
-                line.reject("transfer_day", str(refusal))
+        _check_again(change, stored, is_monitored=stored.cycle_pk in existing.monitored)
     return change
+
+
+def _check_again(change: Change, stored: Treatment, *, is_monitored: bool) -> None:
+    """The file's values and the stored ones, together."""
+    line, row = change.line, change.row
+    if stored.transfer.embryos_transferred == 0 and row["embryos_transferred"] > 0:
+        for name in set(OUTCOME_COUNTS) - line.row.keys():
+            by_name(row).pop(name, None)
+    told = {*line.problems, *problems(stored)}
+    change.cycle, found = settle(row)
+    for problem in found:
+        is_news = problem.severity is Severity.UNUSUAL and problem not in told
+        if is_news or problem.severity is Severity.IMPOSSIBLE:
+            line.problems.append(problem)
+    line.problems += problems_of_a_change(stored, change.cycle)
+    if is_monitored and not change.names.isdisjoint(CYCLE_DATES):
+        line.problems += dating_problems(stored.cycle_pk, change.cycle)
+    if grades := row.get("embryo_grades"):
+        try:  # the day and the grades may have come from different files
+            read_grades(write_grades(grades), row.get("transfer_day"))
+        except Refused as refusal:
+            line.reject("transfer_day", str(refusal))
 
 
 def _news(line: Line, before: Row, last: LastImport | None) -> dict[str, str]:
@@ -204,7 +210,7 @@ def _news(line: Line, before: Row, last: LastImport | None) -> dict[str, str]:
         return news
     if last and line.typed_grades == last.typed_grades:  # the clinic may have changed its scheme since
         news.pop("embryo_grades", None)
-    for name in implied(before | line.row):  # an export spells out what a negative test implies
+    for name in implied(outcome_in(before | line.row)):  # an export spells out what a negative test implies
         if name not in before and line.row.get(name) == 0:
             news.pop(name, None)
     return news
@@ -222,16 +228,17 @@ def _note_blanks(change: Change, fields: Collection[str]) -> None:
 def _check_transfer(change: Change, existing: Existing) -> None:
     """A file cannot say which of the embryos in the app it means."""
     row, line, transfer = change.row, change.line, change.transfer
-    if transfer is None and not change.has_transfer:
+    if transfer is None and not change.cycle.was_transferred:
         for name in sorted(change.names & OF_A_TRANSFER):
-            del row[name], change.cells[name]
+            del by_name(row)[name], change.cells[name]
+            change.cycle = from_row(row)
             change.names.remove(name)
             line.problems.append(Problem(name, "No transfer is recorded, so this is not kept.", Severity.UNREADABLE))
     elif transfer is None:
         waiting = existing.with_embryos_waiting
         if row["cycle_id"] in waiting or row.get("source_cycle_id") in waiting:
             line.reject("embryos_transferred", "Its embryos are kept in the app, so record this transfer there.")
-    elif not change.has_transfer:
+    elif not change.cycle.was_transferred:
         line.reject("embryos_transferred", "This cycle has a transfer. If that is wrong, mark it as entered in error.")
     elif not transfer.is_imported and (names := change.names.intersection(EMBRYO_FIELDS)):
         line.reject(min(names), "This transfer was recorded in the app, so change its embryos there.")

@@ -6,8 +6,10 @@ from datetime import date
 
 from apps.imports.checking.existing import Existing
 from apps.imports.reading.lines import Line
-from ivf.record.catalogue import Row
-from ivf.record.transfers import Finding, between_cycles
+from ivf.record.problems import Problem
+from ivf.record.rows import Row
+from ivf.record.transfers import before_a_transfer, second_transfer
+from ivf.record.treatment import from_row
 
 DATES = {"start_date", "retrieval_date"}
 
@@ -24,24 +26,31 @@ class TransferDates:
             self.accept(row)
         # Where a file moves a retrieval and its imported transfer together, the new dates are compared.
         moved = {line.row["cycle_id"]: line.row["transfer_date"] for line in lines if "transfer_date" in line.row}
-        self.users: dict[str, list[Row]] = defaultdict(list)
+        self.users: dict[str, list[tuple[str, date]]] = defaultdict(list)  # each with the day of its transfer
         self.origins: dict[str, list[str]] = defaultdict(list)
         for origin, user, on, is_imported in existing.uses:
             day = moved.get(user, on) if is_imported else on
-            self.users[origin].append({"cycle_id": user, "transfer_date": day})
+            self.users[origin].append((user, day))
             self.origins[user].append(origin)
 
     def accept(self, row: Row) -> None:
         if "transfer_date" in row and not row.get("gestational_carrier"):
             self.days[row["patient_id"], row["transfer_date"]] = row["cycle_id"]
 
-    def objections(self, row: Row, changed: set[str]) -> Iterator[Finding]:
-        if "transfer_date" in row and not changed.isdisjoint({"transfer_date", "source_cycle_id"}):
-            on = row["transfer_date"]
-            other: str = self.days.get((row["patient_id"], on)) or row["cycle_id"]
-            hers = [] if other == row["cycle_id"] else [self.rows.get(other, {"cycle_id": other, "transfer_date": on})]
-            origins = [row.get("source_cycle_id", ""), *self.origins.get(row["cycle_id"], ())]
-            yield from between_cycles(row, hers, [self.rows[id_] for id_ in origins if id_ in self.rows])
+    def objections(self, row: Row, changed: set[str]) -> Iterator[Problem]:
+        cycle_id = row["cycle_id"]
+        if (on := row.get("transfer_date")) and not changed.isdisjoint({"transfer_date", "source_cycle_id"}):
+            other = self.days.get((row["patient_id"], on), cycle_id)
+            if other != cycle_id and not row.get("gestational_carrier") and self._is_still_on(on, other):
+                yield second_transfer(on, other)
+            for origin in (row.get("source_cycle_id", ""), *self.origins.get(cycle_id, ())):
+                if origin in self.rows:
+                    yield from before_a_transfer(from_row(self.rows[origin]), on, cycle_id)
         if dates := changed & DATES:
-            for user in self.users.get(row["cycle_id"], ()):
-                yield from (finding._replace(column=min(dates)) for finding in between_cycles(user, [], [row]))
+            for user, on in self.users.get(cycle_id, ()):
+                yield from (each._replace(column=min(dates)) for each in before_a_transfer(from_row(row), on, user))
+
+    def _is_still_on(self, day: date, cycle_id: str) -> bool:
+        """An earlier row may have moved that cycle's transfer, or given it to a carrier."""
+        row = self.rows.get(cycle_id)
+        return row is None or (row.get("transfer_date") == day and not row.get("gestational_carrier"))

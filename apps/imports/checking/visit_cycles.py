@@ -10,8 +10,9 @@ from apps.clinic.models import AuditEvent
 from apps.clinic.sources import Source
 from apps.cycles.models import Cycle, Dose, Visit
 from apps.imports.models import HIDDEN, UNDONE
-from apps.imports.reading.lines import Line, in_batches
+from apps.imports.reading.lines import VisitLine, in_batches
 from apps.patients import erased
+from ivf.record.rows import by_name
 from ivf.record.stimulation_checks import LONGEST_MONITORING
 from ivf.record.values import id_key
 
@@ -31,9 +32,9 @@ class KnownCycle(NamedTuple):
         return self.start is not None and self.start <= day <= (self.retrieval or self.start + LONGEST_MONITORING)
 
 
-def by_cycle(lines: Sequence[Line]) -> dict[int | None, list[Line]]:
+def by_cycle(lines: Sequence[VisitLine]) -> dict[int | None, list[VisitLine]]:
     """By the cycle's primary key. Those under `None` are rejected: a visits file makes no patient and no cycle."""
-    found: dict[int | None, list[Line]] = defaultdict(list)
+    found: dict[int | None, list[VisitLine]] = defaultdict(list)
     digests = set(erased.patients())
     for batch in in_batches(lines):
         rows = [line.row for line in batch]
@@ -48,7 +49,7 @@ def by_cycle(lines: Sequence[Line]) -> dict[int | None, list[Line]]:
                 _reject_erased(line, digests)
             cycle = None if line.is_rejected else _cycle_of(line, with_id, hers)
             if cycle:
-                line.row.update(cycle_id=cycle.cycle_id, patient_id=cycle.patient_id)
+                line.row["cycle_id"], line.row["patient_id"] = cycle.cycle_id, cycle.patient_id
             found[cycle.pk if cycle else None].append(line)
     return found
 
@@ -58,13 +59,13 @@ def _cycles(**wanted: Any) -> list[KnownCycle]:
     return list(map(KnownCycle._make, Cycle.objects.valid().filter(**wanted).values_list(*columns)))
 
 
-def _reject_erased(line: Line, digests: set[str]) -> None:
+def _reject_erased(line: VisitLine, digests: set[str]) -> None:
     for column in ("patient_id", "cycle_id"):
-        if column in line.row and erased.digests(column, line.row[column]) & digests:
+        if column in line.row and erased.digests(column, by_name(line.row)[column]) & digests:
             line.reject_as_erased(column)
 
 
-def _cycle_of(line: Line, with_id: dict[str, KnownCycle], hers: dict[str, list[KnownCycle]]) -> KnownCycle | None:
+def _cycle_of(line: VisitLine, with_id: dict[str, KnownCycle], hers: dict[str, list[KnownCycle]]) -> KnownCycle | None:
     key = id_key(line.row.get("patient_id", ""))
     if "cycle_id" not in line.row:
         fitting = [each for each in hers.get(key, ()) if each.may_have(line.row["date"])]

@@ -11,10 +11,11 @@ from apps.imports.checking.comparison import Comparison
 from apps.imports.checking.visit_cycles import Recorded, by_cycle
 from apps.imports.mapping.visits import DOSE_COLUMNS, MEASURED, OF_THE_CYCLE
 from apps.imports.models import Import
-from apps.imports.reading.lines import Line
+from apps.imports.reading.lines import VisitLine, VisitRow
 from apps.imports.reading.visits import OF_A_VISIT, doses_in, reject_second_visits, visit_in
 from ivf.record import stimulation
-from ivf.record.checks import Problem, Severity
+from ivf.record.problems import Problem, Severity
+from ivf.record.rows import by_name
 from ivf.record.stimulation_checks import dose_problems, late_first_dose, visit_problems
 
 CYCLES_AT_ONCE = 500
@@ -31,7 +32,7 @@ class Write(NamedTuple):
 class VisitChange:
     """One row that stands."""
 
-    line: Line
+    line: VisitLine
     cycle: Cycle
     writes: list[Write] = field(default_factory=list)
     changed: dict[str, tuple[str, str]] = field(default_factory=dict)  # by column, before and after
@@ -40,11 +41,11 @@ class VisitChange:
 
 @dataclass
 class StagedVisits:
-    lines: list[Line]
+    lines: list[VisitLine]
     changes: list[VisitChange] = field(default_factory=list)
 
 
-class VisitComparison(Comparison[StagedVisits]):
+class VisitComparison(Comparison[StagedVisits, VisitRow]):
     def batches(self) -> Iterator[StagedVisits]:
         lines = by_cycle([line.copy() for line in self._lines])
         yield self._listed(StagedVisits(lines.pop(None, [])))
@@ -77,12 +78,12 @@ class _CycleStage:
     """A value is written unless a person has entered another. A blank changes nothing."""
 
     def __init__(self, cycle: Cycle, recorded: Recorded) -> None:
-        self._cycle, self._columns, self._recorded = cycle, cycle.columns, recorded
+        self._cycle, self._treatment, self._recorded = cycle, cycle.treatment, recorded
         self._visits = {day: visit.event for day, visit in recorded.visits[cycle.pk].items()}
         self._has_a_dose = bool(recorded.doses[cycle.pk])
         self._today = timezone.localdate()
 
-    def changes(self, lines: list[Line]) -> Iterator[VisitChange]:
+    def changes(self, lines: list[VisitLine]) -> Iterator[VisitChange]:
         reject_second_visits(lines)
         for line in sorted(lines, key=lambda line: line.row["date"]):
             change, given = VisitChange(line, self._cycle), visit_in(line.row)
@@ -105,7 +106,7 @@ class _CycleStage:
         if record and not change.changed:
             return
         others = [visit for day, visit in self._visits.items() if day != event.date]
-        line.problems += visit_problems(event, others, self._columns, self._today)
+        line.problems += visit_problems(event, others, self._treatment, self._today)
         if line.is_rejected:
             return
         self._visits[event.date], columns = event, Visit.columns_of(event)
@@ -115,7 +116,7 @@ class _CycleStage:
         change.is_new = record is None
 
     def _merged(self, change: VisitChange, record: Visit) -> stimulation.Visit:
-        event, row = record.event, change.line.row
+        event, row = record.event, by_name(change.line.row)
         for name in OF_A_VISIT:
             if name not in row or row[name] == (old := getattr(event, name)):
                 continue
@@ -138,12 +139,12 @@ class _CycleStage:
         if is_taken_back or any(self._recorded.was_entered(each, "amount") for each in standing or that_day):
             line.dispute(name, now, stimulation.say_doses([each.event for each in that_day]))
             return
-        found = list(dose_problems(dose, (), self._columns))
+        found = list(dose_problems(dose, (), self._treatment))
         if impossible := [problem.reason for problem in found if problem.severity is Severity.IMPOSSIBLE]:
             line.problems.append(Problem(name, impossible[0], Severity.IMPOSSIBLE if is_alone else Severity.UNREADABLE))
             return
         if not self._has_a_dose:
-            found += late_first_dose(dose.date, self._columns)
+            found += late_first_dose(dose.date, self._treatment)
         self._has_a_dose = True
         line.problems += [problem._replace(column=name) for problem in found]
         write = Write(Dose, {"amount": dose.amount}, standing[0]) if standing else Write(Dose, dose._asdict())

@@ -5,8 +5,9 @@ import random
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from ivf.record.catalogue import Catalogue, Row
+from ivf.record.catalogue import Catalogue
 from ivf.record.dates import Day, TimeOfDay, earliest_day
+from ivf.record.rows import Row, by_name, known
 from ivf.record.values import Category
 
 AGES = ("age", "egg_age", "partner_age")
@@ -34,12 +35,12 @@ def deidentify(rows: Sequence[Row], catalogue: Catalogue) -> list[Row]:
 
     def without_identity(row: Row) -> Row:
         rare = {name for name in typed if row.get(name) not in typed[name] and sharing[name, row.get(name)] < COMMON}
-        kept = {name: value for name, value in row.items() if name not in rare and name not in left_out}
+        kept = known({name: value for name, value in row.items() if name not in rare and name not in left_out})
         kept["patient_id"], kept["cycle_id"] = ids[row["cycle_id"]]
         if row.get("source_cycle_id") in ids:
             kept["source_cycle_id"] = ids[row["source_cycle_id"]][1]
         if "start_date" in row:
             kept["start_date"] = earliest_day(row["start_date"]).year
-        return kept | {name: math.floor(row[name]) for name in AGES if name in row}
+        return kept | known({name: math.floor(by_name(row)[name]) for name in AGES if name in row})
 
     return [without_identity(row) for cycles in patients for row in cycles]

@@ -5,7 +5,6 @@ import io
 from collections.abc import Iterator, Sequence
 from datetime import date
 from functools import cache
-from itertools import repeat
 from typing import TYPE_CHECKING
 
 from apps.clinic import audit
@@ -15,8 +14,9 @@ from apps.imports.exporting.deidentifying import deidentify
 from apps.imports.mapping.targets import column_names
 from apps.imports.reading.columns import can_be_read
 from apps.imports.reading.spelling import spelled, writer_of
-from ivf.record.catalogue import Catalogue, Field, Row
-from ivf.record.outcomes import with_implied
+from ivf.record.catalogue import Catalogue, Field
+from ivf.record.outcomes import implied
+from ivf.record.rows import Row, by_name, outcome_in
 from ivf.record.values import UNSETTLED, Number, unmistakable
 from ivfclinic.plumbing.cells import escape
 
@@ -49,8 +49,8 @@ def export_workbook(*, by: User | None, deidentified: bool = False) -> bytes:
         sheet.freeze_panes(1, 0)
         for number, row in enumerate(rows, 1):
             for name, text in spelled(row).items():
-                if isinstance(row[name], date):
-                    sheet.write_datetime(number, places[name], row[name])
+                if isinstance(day := row.get(name), date):
+                    sheet.write_datetime(number, places[name], day)
                 elif name in numeric and text[0] not in "<>":
                     sheet.write_number(number, places[name], float(text))
                 elif text.startswith("<r>"):  # the library would take this for its own markup
@@ -61,7 +61,10 @@ def export_workbook(*, by: User | None, deidentified: bool = False) -> bytes:
 
 
 def _export(kind: str, deidentified: bool, by: User | None) -> tuple[Catalogue, list[Row]]:
-    catalogue, rows = Policy.current().catalogue, list(map(with_implied, history().values()))
+    catalogue, rows = Policy.current().catalogue, list(history().values())
+    for row in rows:
+        for name in implied(outcome_in(row)):
+            by_name(row).setdefault(name, 0)
     details = {"rows": len(rows), "format": kind, "deidentified": deidentified}
     audit.record("history.exported", by=by, kind=audit.Kind.FILE, after=details)
     return catalogue, deidentify(rows, catalogue) if deidentified else rows
@@ -81,4 +84,4 @@ def _column(field: Field, rows: Sequence[Row]) -> Iterator[str]:
             return unmistakable(text)
         return escape(text)
 
-    return map(cell, map(dict.get, rows, repeat(field.name)))
+    return map(cell, [row.get(field.name) for row in rows])

@@ -8,7 +8,7 @@ from itertools import islice, zip_longest
 
 from apps.imports.files import limits
 from ivf.errors import Refused
-from ivf.record.checks import Problem, Severity
+from ivf.record.problems import Problem, Severity
 from ivf.record.values import code_of
 
 SUMMARIES = {

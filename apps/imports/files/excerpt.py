@@ -7,7 +7,7 @@ from typing import Any
 
 from apps.imports.files.sheets import SheetRow
 from apps.imports.files.table import Layout, Table
-from ivf.record.checks import Problem, Severity
+from ivf.record.problems import Problem, Severity
 
 ROWS = 40
 DISTINCT = 60  # of each column's cells, which is more than a list of choices may have

@@ -15,8 +15,8 @@ from apps.imports.mapping.targets import BESIDE, BORN, GRADE_PARTS, TRANSFERRED,
 from apps.imports.mapping.visits import MEASURED, VISIT_TARGETS, visit_field_named
 from ivf.errors import Ambiguous, Refused
 from ivf.record.catalogue import FIELDS, Catalogue, Field
-from ivf.record.checks import Problem, Severity
 from ivf.record.own import own_key
+from ivf.record.problems import Problem, Severity
 from ivf.record.values import code_of, quote
 
 NO_ZEROS = (

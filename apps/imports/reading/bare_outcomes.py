@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from apps.imports.mapping.targets import GRADE_PARTS, TRANSFERRED
 from apps.imports.reading.lines import Line
-from apps.imports.reading.rows import settle_failure
-from ivf.record.catalogue import OUTCOME_STEPS, Row
-from ivf.record.checks import Problem, Severity
+from apps.imports.reading.rows import forget_outcome, settle_failure
+from ivf.record.catalogue import OUTCOME_STEPS
+from ivf.record.problems import Problem, Severity
+from ivf.record.rows import Row
 from ivf.record.treatment import from_row
 
 TRANSFER_COLUMNS = {"embryos_transferred", "transfer_day", "transfer_date", "embryo_grades", TRANSFERRED, *GRADE_PARTS}
@@ -77,7 +78,7 @@ def _settle_the_clear(
     for line in lines:
         if line.row.get("embryos_transferred") or line.row.keys().isdisjoint(OUTCOME_STEPS):
             continue
-        before = stored.get(line.row.get("cycle_id", ""), {})
+        before = stored.get(line.row.get("cycle_id", ""), Row())
         row = before | line.row
         if row.get("embryos_transferred") or "transfer_day" in row or "transfer_date" in row:
             continue
@@ -110,5 +111,5 @@ def _had_no_embryo(row: Row) -> bool:
 
 def _drop_outcome(line: Line, fields: Collection[str], reason: str) -> None:
     column = next((name for name in OUTCOME_STEPS if name in line.row and name in fields), None)
-    line.row = {name: value for name, value in line.row.items() if name not in OUTCOME_STEPS}
+    forget_outcome(line.row)
     line.problems.append(Problem(column, reason, Severity.UNREADABLE))

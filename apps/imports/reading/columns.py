@@ -14,9 +14,9 @@ from apps.imports.mapping.targets import GRADE_PARTS, TRANSFERRED, units_of
 from apps.imports.reading.pregnancy_tests import DASHES, read_tests
 from ivf.errors import Ambiguous, Refused
 from ivf.record.catalogue import FIELDS, Field
-from ivf.record.checks import Problem, Severity
 from ivf.record.dates import AmbiguousDate, DateOrYear, day_comes_first
 from ivf.record.follicles import Follicles, has_decimal_commas
+from ivf.record.problems import Problem, Severity
 from ivf.record.values import (
     AmbiguousNumber,
     Category,

@@ -1,7 +1,7 @@
 """Brings a sheet with one row for each embryo to one line for each cycle."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from datetime import date
 
 from apps.imports.mapping.targets import TRANSFERRED
@@ -9,26 +9,31 @@ from apps.imports.reading.joining import UNGRADED, ByEmbryo
 from apps.imports.reading.lines import Line
 from ivf.errors import Refused
 from ivf.record.catalogue import OUTCOME_STEPS
+from ivf.record.rows import Row, by_name
 
-OF_THE_EMBRYO = {"embryo_grades", "pgt", TRANSFERRED}
+OF_ITS_TRANSFER = {"transfer_day", "transfer_date", "embryo_grades", "pgt"}
 
 
 def gather_embryos(lines: Sequence[Line], *, marks_transferred: bool) -> list[Line]:
     """Without a column that marks them, every embryo is taken to have been transferred."""
-    cycles = defaultdict(list)
+    cycles: dict[Hashable, list[Line]] = defaultdict(list)
     for line in lines:
-        key = line.row.get("cycle_id")
-        if not key and "patient_id" in line.row and isinstance(line.row.get("start_date"), date):
-            key = line.row["patient_id"], line.row["start_date"]
-        if not key:
+        if "cycle_id" in line.row:
+            cycles[line.row["cycle_id"]].append(line)
+        elif "patient_id" in line.row and isinstance(line.row.get("start_date"), date):
+            cycles[line.row["patient_id"], line.row["start_date"]].append(line)
+        else:
             line.reject("cycle_id", "This embryo has no cycle ID, nor a patient ID with a full start date.")
-        cycles[key or line.number].append(line)
+            cycles[line.number].append(line)
     return [_cycle(embryos, marks_transferred) for embryos in cycles.values()]
 
 
 def _cycle(embryos: list[Line], marks_transferred: bool) -> Line:
-    cycle = Line(embryos[0].number, beside=embryos[0].beside)
-    placed = [line for line in embryos if line.row.get(TRANSFERRED, not marks_transferred)]
+    cycle, first = Line(embryos[0].number, Row(), beside=embryos[0].beside), embryos[0]
+    marks: list[bool | None] = [by_name(line.row).pop(TRANSFERRED, None) for line in embryos]
+    placed = [
+        line for line, mark in zip(embryos, marks, strict=True) if mark or (mark is None and not marks_transferred)
+    ]
     for name in OUTCOME_STEPS:
         # Then rows that agree may be each embryo's too, and two heartbeats would be read as one.
         if {line.row.get(name) for line in placed} >= {0, 1}:
@@ -37,24 +42,24 @@ def _cycle(embryos: list[Line], marks_transferred: bool) -> Line:
                 "seem to be each embryo's. Give the transfer's total on each of its rows."
             )
     for line in embryos:
-        passed_over = set() if line in placed else {"transfer_day", "transfer_date", "embryo_grades", "pgt"}
+        passed_over = set() if line in placed else OF_ITS_TRANSFER
         for problem in line.problems:
             if problem.column not in passed_over and problem not in cycle.problems:
-                where = "" if line is embryos[0] else f"In row {line.number}: "
+                where = "" if line is first else f"In row {line.number}: "
                 cycle.problems.append(problem._replace(reason=where + problem.reason))
         for name, value in line.row.items():
-            if name not in OF_THE_EMBRYO | passed_over and cycle.row.setdefault(name, value) != value:
+            if name != "pgt" and name not in passed_over and by_name(cycle.row).setdefault(name, value) != value:
                 cycle.reject(name, f"Row {line.number} is of the same cycle, and has another value here.")
 
     # A lone row with nothing about an embryo stands for a cycle that had none, or none that is recorded.
-    if len(embryos) == 1 and not marks_transferred and OF_THE_EMBRYO.isdisjoint(embryos[0].row):
+    if marks == [None] and not (marks_transferred or first.typed_grades or "pgt" in first.row):
         return cycle
-    if placed or any(TRANSFERRED in line.row for line in embryos):
+    if placed or False in marks:
         count = cycle.row.setdefault("embryos_transferred", len(placed))
         if count != len(placed):
             cycle.reject("embryos_transferred", f"It says {count}, but {len(placed)} rows are of transferred embryos.")
-    if any("embryo_grades" in line.row for line in placed):
-        cycle.row["embryo_grades"] = "+".join(line.row.get("embryo_grades", UNGRADED) for line in placed)
+    if any(line.typed_grades for line in placed):
+        cycle.typed_grades = "+".join(line.typed_grades or UNGRADED for line in placed)
     if any("pgt" in line.row for line in placed):
-        cycle.row["pgt"] = ByEmbryo(line.row.get("pgt", "untested") for line in placed)
+        cycle.row["pgt"] = ByEmbryo("+".join(line.row.get("pgt", "untested") for line in placed))
     return cycle

@@ -12,8 +12,8 @@ from apps.imports.mapping.targets import BORN, GRADE_PARTS
 from apps.imports.reading.columns import ESSENTIAL, ReadColumn
 from ivf.errors import Refused
 from ivf.record.catalogue import FIELDS, Field
-from ivf.record.checks import Problem, Severity
 from ivf.record.dates import Start
+from ivf.record.problems import Problem, Severity
 from ivf.record.values import Number, plain
 
 # For each row a value, a `Problem`, or `None` for a blank.
@@ -22,11 +22,12 @@ Values = list[Any]
 UNGRADED = "ungraded"
 
 
-class ByEmbryo(tuple[str, ...]):
+class ByEmbryo(str):
     """PGT results from a column for each embryo. Unlike one result in one column, the first does not speak for all."""
 
     def for_embryos(self, count: int) -> str:
-        results = [*self, *["untested"] * (count - len(self))]
+        results = self.split("+")
+        results += ["untested"] * (count - len(results))
         return results[0] if len(set(results)) == 1 and len(results) == count else "+".join(results)
 
 
@@ -55,7 +56,7 @@ def _join(field: Field, cells: Sequence[Any]) -> Any:
         return None
     severity = Severity.IMPOSSIBLE if field.name in ESSENTIAL else Severity.UNREADABLE
     if field.name == "pgt":
-        return ByEmbryo(cell or "untested" for cell in _up_to_the_last(cells))
+        return ByEmbryo("+".join(cell or "untested" for cell in _up_to_the_last(cells)))
     if isinstance(field.kind, Number) and len(known) < len(cells):
         return Problem(field.name, "One of the columns that add up to this is blank.", severity)
     if any(getattr(cell, "comparator", "") for cell in known):

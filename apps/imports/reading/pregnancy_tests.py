@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from ivf.errors import Refused
 from ivf.record.catalogue import Field
-from ivf.record.checks import Problem, Severity
+from ivf.record.problems import Problem, Severity
 from ivf.record.values import NEGATIVE, NO, NUMBER, YES, quote
 
 DASHES = ("-", "–", "—", "−")

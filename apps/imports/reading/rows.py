@@ -8,21 +8,27 @@ from apps.imports.mapping.targets import BESIDE, BORN, TRANSFERRED
 from apps.imports.reading.columns import ReadColumn, read_columns
 from apps.imports.reading.embryo_rows import gather_embryos
 from apps.imports.reading.joining import ByEmbryo, joined
-from apps.imports.reading.lines import Line
+from apps.imports.reading.lines import AnyLine, Beside, Line
 from ivf.errors import Refused
-from ivf.record.catalogue import MOST_TRANSFERRED, OUTCOME_COUNTS, OUTCOME_STEPS, Row
-from ivf.record.checks import Problem, Severity, problems
-from ivf.record.grades import Grade, read_grades
+from ivf.record.catalogue import MOST_TRANSFERRED, OUTCOME_STEPS
+from ivf.record.checks import problems
+from ivf.record.grades import Grade, on_day, read_grades
+from ivf.record.outcomes import NO_PREGNANCY
+from ivf.record.problems import IMPOSSIBLE, UNREADABLE, Problem
+from ivf.record.rows import Row, by_name
+from ivf.record.treatment import Treatment, from_row
 
-IMPOSSIBLE, UNREADABLE = Severity.IMPOSSIBLE, Severity.UNREADABLE
 JOINED_AT_ONCE = 2000
 
 
-def read_lines(sheet: Sheet, best_cleavage_grade: int, *, available_embryos: bool = False) -> list[Line]:
-    """With `available_embryos`, a row's grades list those to choose from, not those transferred."""
+def read_lines(sheet: Sheet, best_cleavage_grade: int) -> list[Line]:
+    return lines_of(sheet, history_columns(sheet), best_cleavage_grade)
+
+
+def history_columns(sheet: Sheet) -> list[ReadColumn]:
     if sheet.mapping.of_visits:
         raise Refused("The mapping is for a visits file, and a history file is needed here.")
-    return lines_of(sheet, settled_columns(sheet), best_cleavage_grade, available_embryos=available_embryos)
+    return settled_columns(sheet)
 
 
 def settled_columns(sheet: Sheet) -> list[ReadColumn]:
@@ -35,74 +41,99 @@ def settled_columns(sheet: Sheet) -> list[ReadColumn]:
     return columns
 
 
-def lines_of(
-    sheet: Sheet, columns: Sequence[ReadColumn], best_cleavage_grade: int, *, available_embryos: bool = False
-) -> list[Line]:
-    lines = filled_lines(sheet, columns)
-    if sheet.mapping.rows_are == "embryos":
-        lines = gather_embryos(lines, marks_transferred=TRANSFERRED in sheet.headers_of)
-
+def lines_of(sheet: Sheet, columns: Sequence[ReadColumn], best_cleavage_grade: int) -> list[Line]:
+    lines = unjudged_lines(sheet, columns)
     for line in lines:
-        row = line.row
-        if "age" not in row and not line.is_rejected:
-            line.reject("age", "The age is missing.")
-        if "embryo_grades" in row:
-            _read_grades(line, best_cleavage_grade, available_embryos)
-        if type(row.get("pgt")) is ByEmbryo:
-            row["pgt"] = row["pgt"].for_embryos(row.get("embryos_transferred", len(row.get("embryo_grades", ()))))
-        line.problems += settle(row, most_embryos=None if available_embryos else MOST_TRANSFERRED)
+        judge(line, best_cleavage_grade)
     return lines
 
 
-def filled_lines(sheet: Sheet, columns: Sequence[ReadColumn]) -> list[Line]:
-    """One for each row of the sheet, before any is judged as a whole."""
-    faults = sheet.table.faults
-    lines = [Line(number, {}, [faults[number]] if number in faults else []) for number in sheet.table.numbers]
+def unjudged_lines(sheet: Sheet, columns: Sequence[ReadColumn]) -> list[Line]:
+    """One for each cycle, with its grades still as they were typed."""
+    lines = [Line(number, Row()) for number in sheet.table.numbers]
+    fill(lines, sheet, columns)
+    for line in lines:
+        line.typed_grades = by_name(line.row).pop("embryo_grades", "")
+    if sheet.mapping.rows_are == "embryos":
+        return gather_embryos(lines, marks_transferred=TRANSFERRED in sheet.headers_of)
+    return lines
+
+
+def judge(line: Line, best_cleavage_grade: int, *, available_embryos: bool = False) -> Treatment:
+    """Adds what is wrong with the line as a whole, and returns its cycle.
+
+    With `available_embryos`, its grades list those to choose from, not those transferred.
+    """
+    row = line.row
+    if "age" not in row and not line.is_rejected:
+        line.reject("age", "The age is missing.")
+    if line.typed_grades:
+        _read_grades(line, best_cleavage_grade, available_embryos)
+    if isinstance(pgt := row.get("pgt"), ByEmbryo):
+        row["pgt"] = pgt.for_embryos(row.get("embryos_transferred", len(row.get("embryo_grades", ()))))
+    cycle, found = settle(row, most_embryos=None if available_embryos else MOST_TRANSFERRED)
+    line.problems += found
+    return cycle
+
+
+def fill(lines: Sequence[AnyLine], sheet: Sheet, columns: Sequence[ReadColumn]) -> None:
+    """Gives each of the sheet's rows its cells, and what is wrong with each cell by itself."""
+    for line in lines:
+        if line.number in sheet.table.faults:
+            line.problems.append(sheet.table.faults[line.number])
     for start in range(0, len(lines), JOINED_AT_ONCE):
         some = slice(start, min(start + JOINED_AT_ONCE, len(lines)))  # an excerpt's columns go on past its rows
         part = [replace(column, cells=column.cells[some]) for column in columns]
         _fill(lines[some], [column for column in part if column.field.name not in sheet.inbox_only])
         if sheet.is_followed:
             _set_beside(lines[some], [column for column in part if column.field.name in (*BESIDE, BORN)])
-    return lines
 
 
-def _fill(lines: Sequence[Line], columns: Sequence[ReadColumn]) -> None:
+def _fill(lines: Sequence[AnyLine], columns: Sequence[ReadColumn]) -> None:
+    rows = [by_name(line.row) for line in lines]
     for name, values in joined(columns).items():
         if values.count(None) == len(values):  # as many of a standard sheet's columns are
             continue
-        for line, value in zip(lines, values, strict=False):
+        for line, row, value in zip(lines, rows, values, strict=False):
             if type(value) is Problem:
                 line.problems.append(value)
             elif value is not None:
-                line.row[name] = value
+                row[name] = value
 
 
-def _set_beside(lines: Sequence[Line], columns: Sequence[ReadColumn]) -> None:
-    """A cell that cannot be read is there as its `Problem`."""
+def _set_beside(lines: Sequence[AnyLine], columns: Sequence[ReadColumn]) -> None:
     names = [column.field.name for column in columns]
     for line, *values in zip(lines, *(column.values for column in columns), strict=True):
-        line.beside = {name: value for name, value in zip(names, values, strict=True) if value is not None}
+        if given := {name: value for name, value in zip(names, values, strict=True) if value is not None}:
+            unread = tuple(given.pop(name) for name in Beside._fields if isinstance(given.get(name), Problem))
+            line.beside = Beside(**given, unread=unread)
 
 
-def settle(row: Row, most_embryos: int | None = MOST_TRANSFERRED) -> list[Problem]:
-    """Bring a row to the one form in which the records give it back, and check it as a whole."""
-    found = [*_settle_embryos(row, most_embryos), *problems(row)]
-    if row.get("embryos_transferred") == 0 and 0 in map(row.get, OUTCOME_STEPS):
+def settle(row: Row, most_embryos: int | None = MOST_TRANSFERRED) -> tuple[Treatment, list[Problem]]:
+    """Brings a row to the one form in which the records give it back, and checks it as a whole."""
+    found = list(_settle_embryos(row, most_embryos))
+    cycle = from_row(row)
+    found += problems(cycle)
+    if cycle.transfer.embryos_transferred == 0 and 0 in cycle.outcome.steps:
         settle_failure(row)
-    return found
+        cycle = from_row(row)
+    return cycle, found
 
 
 def settle_failure(row: Row) -> None:
     """A cycle that failed before any transfer has no test and no scan, and nothing to count."""
+    forget_outcome(row)
+    row.update(NO_PREGNANCY)
+    row["embryos_transferred"] = 0
+
+
+def forget_outcome(row: Row) -> None:
     for name in OUTCOME_STEPS:
-        row.pop(name, None)
-    row.update(dict.fromkeys(OUTCOME_COUNTS, 0), embryos_transferred=0)
+        by_name(row).pop(name, None)
 
 
 def _read_grades(line: Line, best_cleavage_grade: int, available_embryos: bool) -> None:
     row = line.row
-    line.typed_grades = row.pop("embryo_grades")
     try:
         row["embryo_grades"] = read_grades(line.typed_grades, row.get("transfer_day"), best_cleavage_grade)
     except Refused as refusal:
@@ -127,18 +158,19 @@ def _settle_embryos(row: Row, most: int | None) -> Iterator[Problem]:
                 f"{count} embryos were transferred and {len(grades)} graded. Write ungraded for each of the others."
             )
             yield Problem("embryo_grades", reason, UNREADABLE)
-        if len(days := {grade.day for grade in grades}) == 1 and None not in days:
-            row.setdefault("transfer_day", days.pop())
-        grades = [grade._replace(day=None) if grade.day == row.get("transfer_day") else grade for grade in grades]
+        if (day := grades[0].day) and all(grade.day == day for grade in grades):
+            row.setdefault("transfer_day", day)
+        day = row.get("transfer_day")
+        grades = tuple(on_day(grade, None) if day and grade.day == day else grade for grade in grades)
         if any(grade.stage or grade.day for grade in grades):
             row["embryo_grades"] = (*grades, *[Grade()] * (count - len(grades)))
     elif "cancelled" in row and not row.keys().isdisjoint({"transfer_day", "transfer_date", *OUTCOME_STEPS}):
         row.setdefault("embryos_transferred", 0)
 
-    count = row.get("embryos_transferred")
-    if count == 0 and row.pop("transfer_day", None):
+    transferred = row.get("embryos_transferred")
+    if transferred == 0 and row.pop("transfer_day", 0):
         yield Problem("transfer_day", "No embryo was transferred, so this is not kept.", UNREADABLE)
-    if not count and row.pop("pgt", "untested") != "untested":
+    if not transferred and row.pop("pgt", "untested") != "untested":
         yield Problem("pgt", "No transferred embryo is recorded, so this is not kept.", UNREADABLE)
-    elif count and (results := row.get("pgt", "").count("+") + 1) not in (1, count):
-        yield Problem("pgt", f"There are {results} PGT results for {count} embryos.", IMPOSSIBLE)
+    elif transferred and (results := row.get("pgt", "").count("+") + 1) not in (1, transferred):
+        yield Problem("pgt", f"There are {results} PGT results for {transferred} embryos.", IMPOSSIBLE)

@@ -6,20 +6,21 @@ from datetime import date
 from apps.imports.mapping.sheet import Sheet
 from apps.imports.mapping.visits import DOSE_COLUMNS, MEASURED
 from apps.imports.reading.columns import ReadColumn
-from apps.imports.reading.lines import Line
-from apps.imports.reading.rows import filled_lines, settled_columns
-from ivf.record.catalogue import Row
+from apps.imports.reading.lines import Line, VisitLine, VisitRow
+from apps.imports.reading.rows import fill, settled_columns
+from ivf.record.rows import by_name
 from ivf.record.stimulation import Dose, Visit
 
 OF_A_VISIT = tuple(name for name in MEASURED if name not in DOSE_COLUMNS)
 
 
-def read_visit_lines(sheet: Sheet) -> list[Line]:
+def read_visit_lines(sheet: Sheet) -> list[VisitLine]:
     return visit_lines_of(sheet, settled_columns(sheet))
 
 
-def visit_lines_of(sheet: Sheet, columns: Sequence[ReadColumn]) -> list[Line]:
-    lines = filled_lines(sheet, columns)
+def visit_lines_of(sheet: Sheet, columns: Sequence[ReadColumn]) -> list[VisitLine]:
+    lines = [Line(number, VisitRow()) for number in sheet.table.numbers]
+    fill(lines, sheet, columns)
     for line in lines:
         if line.is_rejected:
             continue
@@ -30,20 +31,20 @@ def visit_lines_of(sheet: Sheet, columns: Sequence[ReadColumn]) -> list[Line]:
     return lines
 
 
-def reject_second_visits(of_one_cycle: Iterable[Line]) -> None:
-    first_of: dict[date, Line] = {}
+def reject_second_visits(of_one_cycle: Iterable[VisitLine]) -> None:
+    first_of: dict[date, VisitLine] = {}
     for line in of_one_cycle:
         if not line.is_rejected and first_of.setdefault(line.row["date"], line) is not line:
             line.reject("date", f"Row {first_of[line.row['date']].number} is this cycle's visit on that day.")
 
 
-def visit_in(row: Row) -> Visit | None:
+def visit_in(row: VisitRow) -> Visit | None:
     """`None` for a row that has only a dose."""
-    values = {name: row[name] for name in OF_A_VISIT if name in row}
+    values = {name: by_name(row)[name] for name in OF_A_VISIT if name in row}
     if not values.keys() - {"leading_only"} and doses_in(row):
         return None
     return Visit(row["date"], **values)
 
 
-def doses_in(row: Row) -> list[Dose]:
-    return [Dose(row["date"], row[name], unit) for name, unit in DOSE_COLUMNS.items() if name in row]
+def doses_in(row: VisitRow) -> list[Dose]:
+    return [Dose(row["date"], by_name(row)[name], unit) for name, unit in DOSE_COLUMNS.items() if name in row]

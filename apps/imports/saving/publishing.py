@@ -14,16 +14,14 @@ from apps.cycles.models import CYCLE_COLUMNS, Cycle, Measurement, extras_of
 from apps.embryos.models import Embryo, Observation, Outcome, Placement, Transfer
 from apps.imports.checking.staging import Change, Stage
 from apps.imports.models import Import, ImportedRow
-from apps.imports.reading.spelling import spelled
+from apps.imports.reading.spelling import spelling_of
 from apps.imports.saving.journal import Journal
 from apps.patients.models import Patient
-from ivf.record.catalogue import EMBRYO_FIELDS, OUTCOME_FIELDS, RESULTS, Row
-from ivf.record.earlier import LONGEST_PREGNANCY
+from ivf.record.catalogue import EMBRYO_FIELDS, OUTCOME_FIELDS, RESULTS
 from ivf.record.grades import Grade
-from ivf.record.outcomes import with_implied
 from ivf.record.own import own_values
+from ivf.record.rows import Row, by_name
 from ivf.record.stage import is_history
-from ivf.record.treatment import from_row
 from ivf.record.values import id_key
 from ivfclinic.plumbing import bulk
 
@@ -53,7 +51,7 @@ def publish(journal: Journal, changes: Sequence[Change], source: Import) -> None
     for start in range(0, len(writes), AT_ONCE):
         batch = writes[start : start + AT_ONCE]
         _measurements(journal, batch)
-        _transfers(journal, [change for change in batch if change.has_transfer])
+        _transfers(journal, [change for change in batch if change.cycle.was_transferred])
     _provenance(journal, changes, source)
 
 
@@ -71,11 +69,11 @@ def _cycles(journal: Journal, writes: Sequence[Change]) -> None:
 
 
 def _cycle_columns(change: Change) -> dict[str, Any]:
-    row = change.row
-    columns = {name: row[name] for name in CYCLE_COLUMNS if name in change.names}
-    given = row
+    row, values = change.row, by_name(change.row)
+    columns = {name: values[name] for name in CYCLE_COLUMNS if name in change.names}
+    given = values
     if "worked_out" in row:
-        given = {name: row[name] for name in row if name in change.names or name not in row["worked_out"]}
+        given = {name: values[name] for name in row if name in change.names or name not in row["worked_out"]}
     if extras := extras_of(given):
         columns["extras"] = extras
     if own := own_values(row):
@@ -84,7 +82,7 @@ def _cycle_columns(change: Change) -> dict[str, Any]:
         start = row["start_date"]
         columns["start_date"], columns["start_year"] = (start, None) if isinstance(start, date) else (None, start)
     if not change.before or ("start_date" in change.names and "course" not in row):
-        columns["is_history"] = _is_history(row)
+        columns["is_history"] = is_history(change.cycle, date.today())
     if row.get("embryos_transferred") == 0:
         columns["no_transfer"] = (
             Cycle.NoTransfer.NO_EMBRYO if "heartbeats" in row else Cycle.NoTransfer.DEFERRED
@@ -92,14 +90,6 @@ def _cycle_columns(change: Change) -> dict[str, Any]:
     elif "embryos_transferred" in change.names:
         columns["no_transfer"] = ""
     return columns
-
-
-def _is_history(row: Row) -> bool:
-    """Most rows are years old, which is quicker to see than to build their record."""
-    start, today = row.get("start_date"), date.today()
-    if not isinstance(start, date) or today - start > LONGEST_PREGNANCY:
-        return True
-    return is_history(from_row(with_implied(row)), today)
 
 
 def _measurements(journal: Journal, writes: Sequence[Change]) -> None:
@@ -112,12 +102,12 @@ def _measurements(journal: Journal, writes: Sequence[Change]) -> None:
             "cycle_id": change.row["cycle_pk"],
             "name": name,
             "unit": kind.unit,
-            "value": change.row[name].value,
-            "comparator": change.row[name].comparator,
+            "value": reading.value,
+            "comparator": reading.comparator,
         }
         for change in writes
         for name, kind in RESULTS.items()
-        if name in change.names
+        if name in change.names and (reading := by_name(change.row)[name])
     ]
     journal.insert(Measurement, measurements)
 
@@ -135,7 +125,10 @@ def _transfers(journal: Journal, writes: Sequence[Change]) -> None:
     journal.insert(
         Outcome,
         [
-            {"transfer_id": pk, **Outcome.to_columns({name: row[name] for name in OUTCOME_FIELDS if name in row})}
+            {
+                "transfer_id": pk,
+                **Outcome.to_columns({name: by_name(row)[name] for name in OUTCOME_FIELDS if name in row}),
+            }
             for pk, row in made
         ],
     )
@@ -144,7 +137,7 @@ def _transfers(journal: Journal, writes: Sequence[Change]) -> None:
     corrections: dict[int, dict[str, Any]] = defaultdict(dict)
     for change in writes:
         if transfer := change.transfer:
-            if steps := {name: change.row[name] for name in OUTCOME_FIELDS if name in change.names}:
+            if steps := {name: by_name(change.row)[name] for name in OUTCOME_FIELDS if name in change.names}:
                 outcomes[transfer.outcome_pk] = Outcome.to_columns(steps)
             if "transfer_date" in change.names:
                 corrections[transfer.pk]["date"] = change.row["transfer_date"]
@@ -197,8 +190,8 @@ def audit_entries(changes: Sequence[Change]) -> Iterator[audit.Entry]:
     for change in changes:
         if change.names and change.patient:
             before, after = (
-                spelled({name: row[name] for name in change.names if name in row})
-                for row in (change.before or {}, change.row)
+                {name: text for name in change.names if (text := spelling_of(name, row)) is not None}
+                for row in (change.before or Row(), change.row)
             )
             action = "cycle.changed_by_import" if change.before else "cycle.imported"
             yield audit.Entry(

@@ -13,14 +13,17 @@ from apps.clinic.models import User
 from apps.cycles.models import Cycle, Measurement, Visit
 from apps.cycles.results import correct_result, record_results
 from apps.cycles.visits import problems_of_visit, save_visit
-from apps.embryos.actions import about, record_outcome
+from apps.embryos.actions import ended_in, record_outcome
 from apps.embryos.models import Outcome
 from apps.patients.models import Patient
 from ivf.record import stimulation
 from ivf.record.baseline import date_problems
 from ivf.record.catalogue import FIELDS, RESULTS
-from ivf.record.checks import problems, unusual_among
+from ivf.record.checks import problems
 from ivf.record.dates import said
+from ivf.record.problems import unusual_among
+from ivf.record.rows import known
+from ivf.record.treatment import from_row
 from ivf.record.values import Reading, plain
 
 Values = Mapping[str, Any]
@@ -51,7 +54,7 @@ class HerResults(msgspec.Struct, frozen=True, tag=True):
         else:
             record_results(patient, {self.name: typed or (reading, kind.unit)}, on=self.day, by=by)
         of_the_day = date_problems(self.day, patient.date_of_birth, timezone.localdate())
-        return unusual_among([*problems(dict(values)), *of_the_day])
+        return unusual_among([*problems(from_row(known(values))), *of_the_day])
 
     def say(self, name: str, value: Any) -> str:
         return f"{FIELDS[name].label} {RESULTS[name].say(value)}"
@@ -102,13 +105,13 @@ class PregnancyTest(msgspec.Struct, frozen=True, tag=True):
     outcome: int
 
     def read(self) -> Values:
-        return Outcome.objects.get(pk=self.outcome).recorded
+        return Outcome.objects.get(pk=self.outcome).row
 
     def write(self, values: Values, by: User | None, typed: object = None) -> list[str]:
         outcome = Outcome.objects.get(pk=self.outcome)
-        accepted = unusual_among(problems(outcome.recorded | about(outcome.transfer)))
+        accepted = unusual_among(problems(ended_in(outcome.recorded, outcome.transfer)))
         outcome = record_outcome(outcome, values, version=outcome.version, by=by)
-        now = unusual_among(problems(outcome.recorded | about(outcome.transfer)))
+        now = unusual_among(problems(ended_in(outcome.recorded, outcome.transfer)))
         return [reason for reason in now if reason not in accepted]
 
     def say(self, name: str, value: Any) -> str:

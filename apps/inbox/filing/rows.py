@@ -16,7 +16,7 @@ from apps.embryos.history import history
 from apps.embryos.models import Embryo, Transfer
 from apps.embryos.reading import transferred_by
 from apps.imports.mapping.visits import DOSE_COLUMNS, MEASURED
-from apps.imports.reading.spelling import spelled
+from apps.imports.reading.spelling import spelling_of
 from apps.inbox.filing.matching import identify
 from apps.inbox.filing.places import ThatVisit
 from apps.inbox.filing.questions import Waits, ask
@@ -25,6 +25,7 @@ from apps.inbox.reading.statements import Dish, DishEmbryo, Disputed, SheetRow
 from ivf.errors import Refused
 from ivf.record import stimulation
 from ivf.record.catalogue import FIELDS, OUTCOME_FIELDS, PGT_RESULTS, RESULTS, TRANSFER_FIELDS
+from ivf.record.rows import by_name
 from ivf.record.values import Notation
 
 STANDARD = Notation(decimal_mark=".")
@@ -46,12 +47,12 @@ def file_disputed(item: Item, by: User | None) -> bool:
     if disputed.day:
         return _file_at_a_visit(item, cycle, disputed, disputed.day, by)
     row = history([cycle.patient_id])[cycle.pk]
-    standing = spelled({name: row[name]})[name] if name in row else None
+    standing = spelling_of(name, row)
     if standing == disputed.value:
         return False
     if name in (*TRANSFER_FIELDS, "source_cycle_id"):
         raise Refused(f"Her record has {standing or 'a blank'}. If the sheet is right, correct it on her cycle's page.")
-    ask(item, Hold.CLASH, [f"Her record has {say(name, row[name], policy) if name in row else 'a blank'}."])
+    ask(item, Hold.CLASH, [f"Her record has {say(name, by_name(row)[name], policy) if name in row else 'a blank'}."])
     value = policy.field(name).kind.read(disputed.value, STANDARD)
     if name in OUTCOME_FIELDS and (transfer := Transfer.of(cycle)):
         record_outcome(transfer.outcome, {name: value}, version=transfer.outcome.version, by=by)

@@ -3,10 +3,10 @@
 import re
 
 from apps.embryos.models import Embryo
+from apps.imports.reading.lines import Beside
 from apps.inbox.reading.statements import Dish, DishEmbryo
 from ivf.errors import Refused
-from ivf.record.catalogue import PGT_RESULTS, Row
-from ivf.record.checks import Problem
+from ivf.record.catalogue import PGT_RESULTS
 from ivf.record.grades import MOST_EMBRYOS, read_grades
 from ivf.record.values import Choice, quote
 
@@ -16,26 +16,25 @@ PGT = Choice(PGT_RESULTS)
 STATES = Choice(dict(Embryo.CHOSEN_IN_THE_GRID), {"transferred": "", "culture": "in_culture", "vitrified": "frozen"})
 
 
-def read_dish(cycle_id: str, cells: Row, transfer: dict[str, str], best_cleavage_grade: int) -> Dish:
-    for name in COLUMNS:
-        if isinstance(problem := cells.get(name), Problem):
-            raise Refused(f"{name}: {problem.reason}")
-    grades = _parts(cells, "dish_grades")
+def read_dish(cycle_id: str, cells: Beside, transfer: dict[str, str], best_cleavage_grade: int) -> Dish:
+    for problem in cells.unread:
+        if problem.column in COLUMNS:
+            raise Refused(f"{problem.column}: {problem.reason}")
+    grades = _parts(cells.dish_grades)
     if len(grades) > MOST_EMBRYOS:
         raise Refused(f"There are more than {MOST_EMBRYOS} embryos.")
-    days = [_day_of(grade, cells.get("dish_day"), best_cleavage_grade) for grade in grades]
-    results, states = (
-        _for_each(len(grades), cells, *column) for column in (("dish_pgt", PGT), ("dish_states", STATES))
-    )
-    numbers = [part.removesuffix(".0") for part in _parts(cells, "transferred_numbers")]
+    days = [_day_of(grade, cells.dish_day, best_cleavage_grade) for grade in grades]
+    results = _for_each(len(grades), cells.dish_pgt, "dish_pgt", PGT)
+    states = _for_each(len(grades), cells.dish_states, "dish_states", STATES)
+    numbers = [part.removesuffix(".0") for part in _parts(cells.transferred_numbers)]
     if not all(number.isdecimal() and len(number) < 4 for number in numbers):
-        raise Refused(f"transferred_numbers: {quote(cells['transferred_numbers'])} is not a list such as 1+3.")
+        raise Refused(f"transferred_numbers: {quote(cells.transferred_numbers)} is not a list such as 1+3.")
     embryos = tuple(map(DishEmbryo, grades, days, results, states))
     return Dish(cycle_id, embryos, tuple(sorted(set(map(int, numbers)) - {0})), transfer)
 
 
-def _parts(cells: Row, name: str) -> list[str]:
-    return [part.strip() for part in re.split(r"[+,;&]", cells[name])] if name in cells else []
+def _parts(cell: str) -> list[str]:
+    return [part.strip() for part in re.split(r"[+,;&]", cell)] if cell else []
 
 
 def _day_of(typed: str, day: int | None, best_cleavage_grade: int) -> int:
@@ -47,9 +46,9 @@ def _day_of(typed: str, day: int | None, best_cleavage_grade: int) -> int:
     return day
 
 
-def _for_each(count: int, cells: Row, name: str, kind: Choice) -> list[str]:
+def _for_each(count: int, cell: str, name: str, kind: Choice) -> list[str]:
     """One value stands for every embryo."""
-    values = [kind.read(part) if part else "" for part in _parts(cells, name)] or [""]
+    values = [kind.read(part) if part else "" for part in _parts(cell)] or [""]
     if len(values) not in (1, count):
         raise Refused(f"{name} has {len(values)} values, for {count} embryos in dish_grades.")
     return values if len(values) == count else values * count

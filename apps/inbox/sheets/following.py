@@ -12,7 +12,7 @@ from apps.imports.checking.staging import Change, Stage
 from apps.imports.checking.visits import StagedVisits
 from apps.imports.mapping.targets import BORN
 from apps.imports.mapping.visits import MEASURED
-from apps.imports.reading.lines import Dispute, Line, in_batches
+from apps.imports.reading.lines import AnyLine, Beside, Dispute, Line, VisitLine, in_batches
 from apps.imports.reading.spelling import spelled
 from apps.inbox.filing.matching import disagrees
 from apps.inbox.models import Kind
@@ -21,9 +21,10 @@ from apps.inbox.sheets import dishes
 from apps.patients.identity import contradicts, has_her_name_and_birth_date, same_id
 from apps.patients.models import Patient
 from ivf.errors import Refused
+from ivf.record import rows
 from ivf.record.catalogue import OUTCOME_FIELDS, TRANSFER_FIELDS
-from ivf.record.checks import Problem, Severity
 from ivf.record.earlier import LONGEST_PREGNANCY
+from ivf.record.problems import Severity
 from ivf.record.values import id_key
 
 WHOSE = ("patient_name", BORN)
@@ -50,7 +51,7 @@ class Following:
         self._transfers: dict[int, dict[str, str]] = {}
         self._best_cleavage_grade = Policy.current().best_cleavage_grade
 
-    def prepare(self, lines: Sequence[Line]) -> None:
+    def check_names(self, lines: Sequence[AnyLine]) -> None:
         first: dict[str, Who] = {}
         newcomers: dict[date, list[Patient]] = defaultdict(list)  # by date of birth
         for batch in in_batches([line for line in lines if line.beside and "patient_id" in line.row]):
@@ -60,7 +61,11 @@ class Following:
                 who = who_of(line)
                 self._check(line, who, known.get(id_key(who.ids[0])), first.setdefault(who.ids[0], who))
             _reject_doubles([line for line in batch if id_key(line.row["patient_id"]) not in known], newcomers)
-        for batch in in_batches([line for line in lines if line.beside and "transferred_numbers" in line.beside]):
+
+    def hold_back_transfers(self, lines: Sequence[Line]) -> None:
+        for batch in in_batches(
+            [line for line in lines if line.beside and line.beside.is_given("transferred_numbers")]
+        ):
             self._hold_back_transfers(batch)
 
     def note(self, staged: Stage | StagedVisits) -> None:
@@ -91,14 +96,14 @@ class Following:
             self.scopes.update(scope(cycle_id, who_of(line), day) for cycle_id in ("", line.row.get("cycle_id", "")))
             self.parts.pop(line.number, None)
             if cycle is None:
-                self.parts[line.number] = [self._of_a_rejection(line)]
+                self.parts[line.number] = [self._of_a_rejection(line, day)]
                 continue
             self.scopes.add(scope(cycle.clinic_id, Who(), day))
             if parts := list(_of_a_visit(line, cycle)):
                 self.parts[line.number] = parts
 
-    def _check(self, line: Line, who: Who, patient: Patient | None, first: Who) -> None:
-        if unread := [cell for name in WHOSE if isinstance(cell := (line.beside or {}).get(name), Problem)]:
+    def _check(self, line: AnyLine, who: Who, patient: Patient | None, first: Who) -> None:
+        if unread := [problem for problem in (line.beside or Beside()).unread if problem.column in WHOSE]:
             line.reject("patient_id", f"Her name or date of birth cannot be checked. {unread[0].reason}")
         elif patient and disagrees(who, patient):
             self._in_doubt.add(line.number)
@@ -116,21 +121,25 @@ class Following:
         done = set(recorded.values_list("cycle__clinic_id", flat=True))
         for line in lines:
             if line.row["cycle_id"] not in done and line.row.get("embryos_transferred") != 0:
-                held = {name: line.row.pop(name) for name in (*TRANSFER_FIELDS, *OUTCOME_FIELDS) if name in line.row}
+                held = {
+                    name: rows.by_name(line.row).pop(name)
+                    for name in (*TRANSFER_FIELDS, *OUTCOME_FIELDS)
+                    if name in line.row
+                }
                 wanted = {name: held[name] for name in ("transfer_date", *OUTCOME_FIELDS) if name in held}
-                self._transfers[line.number], line.typed_grades = spelled(wanted), ""
+                self._transfers[line.number], line.typed_grades = spelled(rows.known(wanted)), ""
 
-    def _of_a_rejection(self, line: Line) -> Part:
+    def _of_a_rejection(self, line: AnyLine, day: date | None = None) -> Part:
         reasons = dict.fromkeys(each.reason for each in line.problems if each.severity is Severity.IMPOSSIBLE)
         problem = "" if line.number in self._in_doubt else " ".join(reasons)
-        return Part(Kind.ROW, who_of(line), SheetRow(line.row.get("cycle_id", ""), problem, line.row.get("date")))
+        return Part(Kind.ROW, who_of(line), SheetRow(line.row.get("cycle_id", ""), problem, day))
 
     def _of_a_change(self, change: Change) -> Iterator[Part]:
         line, cycle_id, who = change.line, change.row["cycle_id"], Who((change.row["patient_id"],))
         for name in _disputed(line):
-            yield Part(Kind.DISPUTED, who, Disputed(cycle_id, name, spelled({name: line.row[name]})[name]))
+            yield Part(Kind.DISPUTED, who, Disputed(cycle_id, name, spelled(line.row)[name]))
         unread = _unread(line) if line.problems and _is_recent(change.row.get("start_date")) else []
-        if line.beside and not line.beside.keys().isdisjoint({"dish_grades", "transferred_numbers"}):
+        if line.beside and any(map(line.beside.is_given, ("dish_grades", "transferred_numbers"))):
             transfer = self._transfers.get(line.number, {})
             try:
                 yield Part(Kind.DISH, who, dishes.read_dish(cycle_id, line.beside, transfer, self._best_cleavage_grade))
@@ -140,10 +149,12 @@ class Following:
             yield Part(Kind.ROW, who, SheetRow(cycle_id, " ".join(unread), is_partial=True))
 
 
-def _of_a_visit(line: Line, cycle: Cycle) -> Iterator[Part]:
+def _of_a_visit(line: VisitLine, cycle: Cycle) -> Iterator[Part]:
     who, day = Who((cycle.patient.clinic_id,)), line.row["date"]
     for name in _disputed(line):
-        yield Part(Kind.DISPUTED, who, Disputed(cycle.clinic_id, name, MEASURED[name].kind.write(line.row[name]), day))
+        yield Part(
+            Kind.DISPUTED, who, Disputed(cycle.clinic_id, name, MEASURED[name].kind.write(line.row.get(name)), day)
+        )
     if _is_recent(day) and (unread := _unread(line)):
         yield Part(Kind.ROW, who, SheetRow(cycle.clinic_id, " ".join(unread), day, is_partial=True))
 
@@ -153,13 +164,13 @@ def _is_recent(start: date | int | None) -> bool:
     return date.today() - start <= LONGEST_PREGNANCY if isinstance(start, date) else start is None
 
 
-def _unread(line: Line) -> list[str]:
+def _unread(line: AnyLine) -> list[str]:
     """Nobody reads a nightly sheet's report, and a value that is missing from her record could hide an alert."""
     lost = (each for each in line.problems if each.severity is Severity.UNREADABLE and not isinstance(each, Dispute))
     return [f"{each.column}: {each.reason}" if each.column else each.reason for each in lost]
 
 
-def _reject_doubles(of_new_patients: Sequence[Line], newcomers: dict[date, list[Patient]]) -> None:
+def _reject_doubles(of_new_patients: Sequence[AnyLine], newcomers: dict[date, list[Patient]]) -> None:
     """Under a second ID she would have no history, and so no alerts. `newcomers` gains those who are let in."""
     named = [(line, who, who.born) for line in of_new_patients if (who := who_of(line)).name and who.born]
     registered = defaultdict(list)
@@ -176,12 +187,11 @@ def _reject_doubles(of_new_patients: Sequence[Line], newcomers: dict[date, list[
             line.reject("patient_id", f"{reason} If this is someone else, register her.")
 
 
-def _disputed(line: Line) -> list[str]:
+def _disputed(line: AnyLine) -> list[str]:
     return [problem.column for problem in line.problems if isinstance(problem, Dispute) and problem.column]
 
 
-def who_of(line: Line) -> Who:
-    beside = line.beside or {}
-    name, born = map(beside.get, WHOSE)
+def who_of(line: AnyLine) -> Who:
+    name, born, *_ = line.beside or Beside()
     ids = (line.row["patient_id"],) if "patient_id" in line.row else ()
-    return Who(ids, name if isinstance(name, str) else "", born if isinstance(born, date) else None)
+    return Who(ids, name, born if isinstance(born, date) else None)
