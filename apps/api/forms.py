@@ -11,7 +11,7 @@ class TokenForm(Form):
         User.objects.filter(is_active=True).order_by("username"),
         label="It acts as",
         empty_label="Choose a user…",
-        help_text="Add a user for each system. It has her roles, she is told of it, and what it does names you too.",
+        help_text="Best a user made for that system. The token has that user's roles, and is shown on her Today page.",
     )
     days = forms.ChoiceField(
         label="It expires after",

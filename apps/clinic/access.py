@@ -9,6 +9,7 @@ from django.shortcuts import redirect
 from django.template.loader import render_to_string
 from django.utils.cache import add_never_cache_headers
 from django.utils.deprecation import MiddlewareMixin
+from django.utils.text import get_text_list
 from django_htmx.http import HttpResponseClientRefresh
 from django_htmx.middleware import HtmxDetails
 
@@ -44,7 +45,8 @@ def allow(*who: str) -> Callable[[View], View]:
 def refusal(user: User, allowed: Collection[str], what: str) -> str:
     """Why this user may not, or blank."""
     if {SIGNED_IN, *user.roles}.isdisjoint(allowed):
-        return f"{what} is for the {' or '.join(sorted(allowed))} role." if allowed else f"{what} is open to no role."
+        roles = get_text_list(sorted(allowed), "or")
+        return f"{what} is for the {roles} role." if allowed else f"{what} is open to no role."
     return ""
 
 

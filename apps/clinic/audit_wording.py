@@ -33,6 +33,7 @@ ACTIONS = {
     "user.linked": "Linked to single sign-on",
     "user.unlinked": "Unlinked a user from single sign-on",
     "inbox.filed": "Filed from the inbox",
+    "monitoring.read": "Advice review: read",
     "model.training_asked": "Asked for training",
 }
 NOUNS = {"measurement": "result", "observation": "embryo grade", "audit": "audit trail", "history": "history file"}

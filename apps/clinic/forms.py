@@ -8,7 +8,7 @@ from apps.clinic.letterhead import read_logo, save_letterhead
 from apps.clinic.models import AuditEvent, Letterhead, OwnField, Policy, User
 from apps.clinic.own_fields import change_proposed
 from apps.clinic.pages import Form, UnversionedForm, VersionField
-from apps.clinic.policy import as_shown, as_stored, label_of, revise_policy
+from apps.clinic.policy import as_shown, as_stored, drafted, label_of, revise_policy
 from ivf.errors import Refused
 from ivf.record.catalogue import FIELDS
 from ivf.record.values import id_key, plain
@@ -46,14 +46,25 @@ class PolicyForm(Form):
             forms.fields_for_model(Policy, [*self.names, "reason"], labels=labels, help_texts=self.hints)
         )
 
+    @property
+    def values(self) -> dict[str, Any]:
+        return {name: as_stored(name, self.cleaned_data[name], self.policy) for name in self.names}
+
+    @property
+    def settings_in_error(self) -> list[forms.BoundField]:
+        return [self[name] for name in self.names if name in self.errors]
+
+    def clean(self) -> None:
+        """A value out of range is named at once, and not only when a reason has been given."""
+        if not self.settings_in_error:
+            try:
+                drafted(self.values)
+            except Refused as refusal:
+                self.refuse(refusal)
+
     def save(self, by: User) -> Policy | None:
         return self.submit(
-            lambda data: revise_policy(
-                {name: as_stored(name, data[name], self.policy) for name in self.names},
-                reason=data["reason"],
-                version=data["version"],
-                by=by,
-            )
+            lambda data: revise_policy(self.values, reason=data["reason"], version=data["version"], by=by)
         )
 
 
@@ -112,6 +123,7 @@ class UserForm(UnversionedForm):
         hints = {"username": "", "is_active": "Untick to switch this user off. Her sessions and tokens end for good."}
         self.fields.update(forms.fields_for_model(User, list(self.names), help_texts=hints))
         self.fields["username"].validators.append(User.username_validator)
+        self.fields["username"].error_messages["invalid"] = "Use letters, digits and @ . + - _, with no spaces."
         for name, label in {"password": "Password", "password_again": "Password again"}.items():
             widget = forms.PasswordInput({"autocomplete": "new-password"})
             self.fields[name] = forms.CharField(label=label, widget=widget, required=not user.pk, strip=False)
@@ -152,7 +164,8 @@ class OwnFieldForm(UnversionedForm):
         super().__init__(data, field, self.names)
         self.own = field
         widgets: dict[str, Any] = {"options": forms.Textarea({"rows": 3})}
-        self.fields.update(forms.fields_for_model(OwnField, list(self.names), widgets=widgets))
+        hints = {"known": "Advice that is given before then does not use it."}
+        self.fields.update(forms.fields_for_model(OwnField, list(self.names), widgets=widgets, help_texts=hints))
         self.fields["name"].validators += OwnField._meta.get_field("name").validators
         for name in ("name", "kind", "unit") if field.pk else ():
             self.fields[name].disabled = True

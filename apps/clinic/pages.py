@@ -100,6 +100,9 @@ class Form(forms.Form):
         if self.is_bound:
             self.data = {name: self[name].data for name in self.fields} | shown
 
+    def refuse(self, refusal: Refused) -> None:
+        self.add_error(refusal.field if refusal.field in self.fields else None, str(refusal))
+
     def submit(self, save: Callable[[dict[str, Any]], Saved]) -> Saved | None:
         """Save if the form is valid and any warnings have been confirmed. `None` means: show it again.
 
@@ -116,7 +119,7 @@ class Form(forms.Form):
                     return saved
                 transaction.set_rollback(True)
         except Refused as refusal:
-            self.add_error(refusal.field if refusal.field in self.fields else None, str(refusal))
+            self.refuse(refusal)
         except OperationalError as error:
             if outage(error) != DATABASE_BUSY:
                 raise

@@ -4,7 +4,7 @@ from allauth.mfa.models import Authenticator
 from django.contrib import messages
 from django.contrib.auth import login, logout, update_session_auth_hash
 from django.db.models import Exists, OuterRef
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.loader import render_to_string
 from django.utils.crypto import constant_time_compare
@@ -49,8 +49,12 @@ def _typed(request: HttpRequest) -> list[tuple[str, list[str]]]:
 
 @allow(PUBLIC)
 def set_up(request: Request, key: str) -> HttpResponse:
-    if is_set_up() or not constant_time_compare(key, set_up_key()):
-        raise Http404
+    if is_set_up():
+        messages.info(request, "This clinic has been set up already. Its administrator adds each user.")
+        return redirect("account_login")
+    if not constant_time_compare(key, set_up_key()):
+        messages.error(request, "That is not the set-up link. Check that all of it was copied.")
+        return redirect("account_login")
     form = SetUpForm(posted(request))
 
     def save(data: dict) -> User:

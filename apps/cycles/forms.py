@@ -62,7 +62,7 @@ class SectionForm(CatalogueForm):
         every_field: bool = False,
     ) -> None:
         super().__init__(data)
-        self.cycle, policy = cycle, Policy.current()
+        self.cycle, self.section, policy = cycle, section, Policy.current()
         names = section.names(policy.catalogue)
         if not every_field:
             names = [name for name in names if _is_asked(name, cycle)]
@@ -107,6 +107,18 @@ class SectionForm(CatalogueForm):
         mature, retrieved = (self.cleaned_data.get(name) for name in ("mature_oocytes", "oocytes"))
         if mature is not None and retrieved is not None and mature > retrieved:
             self.add_error("mature_oocytes", f"This is more than the {retrieved} that were retrieved.")
+        if self.cleaned_data.get("trigger_time") and not self["trigger_date"].data:
+            self.add_error("trigger_date", "Give the day too. The retrieval is timed from it.")
+        if self.section is ENDING and not self.errors:
+            self._require_one_ending()
+
+    def _require_one_ending(self) -> None:
+        """Choosing none reopens a cycle that has ended."""
+        chosen = [name for name in ("cancelled", "no_transfer") if self.cleaned_data.get(name)]
+        if len(chosen) > 1:
+            self.add_error("no_transfer", "It was either cancelled before, or ended after. Choose only one.")
+        elif not chosen and not self.cycle.ending:
+            self.add_error("cancelled", "Choose why it ended.")
 
     def unusual(self) -> Iterator[str]:
         yield from super().unusual()
@@ -176,12 +188,13 @@ class SectionForm(CatalogueForm):
             label="Date of the results",
             widget=DateInput,
             required=False,
-            help_text="When those that you enter now were taken, if known. Without it, a change is a correction.",
+            help_text="Of any new result here, if known. With no date, a changed value corrects the old one.",
         )
         self.order_fields([*names[: names.index("afc") + 1], "results_date"])
 
     def _add_identity(self, cycle: Cycle, policy: Policy) -> None:
         self.fields["cycle_type"] = form_field("cycle_type", policy)
+        self.fields["cycle_type"].help_text = "Frozen uses stored embryos. Frozen eggs uses stored eggs."
         self.fields["start_date"] = forms.DateField(
             widget=DateInput,
             required=bool(cycle.start_date or not cycle.pk),

@@ -5,7 +5,7 @@ from django import forms
 from apps.dashboard.follow_up import Step
 from apps.embryos.forms import OutcomeForm
 from apps.embryos.models import Outcome
-from ivf.record.catalogue import OUTCOME_FIELDS
+from ivf.record.catalogue import FIELDS, OUTCOME_FIELDS
 
 
 class StepForm(OutcomeForm):
@@ -23,6 +23,15 @@ class StepForm(OutcomeForm):
     @property
     def open_fields(self) -> list[forms.BoundField]:
         return [self[name] for name in self.step.fields]
+
+    @property
+    def problems(self) -> list[str]:
+        """The row has no room for a message beside each field, so each names its own."""
+        return [
+            f"{FIELDS[name].label}: {reason}" if name in FIELDS else str(reason)
+            for name, reasons in self.errors.items()
+            for reason in reasons
+        ]
 
     def clean(self) -> None:
         results = (*Outcome.STEPS, "lost_to_follow_up")

@@ -12,6 +12,7 @@ from django.views.decorators.http import require_POST
 
 from apps.clinic import audit
 from apps.clinic.access import CLINICAL, SIGNED_IN, Request, allow
+from apps.clinic.models import User
 from apps.cycles.models import Cycle
 from apps.dashboard.follow_up import Due, due_for, gaps_in_the_history, outcomes_due, steps_of, unknown_in_the_history
 from apps.dashboard.forms import StepForm
@@ -49,6 +50,7 @@ def today(request: Request) -> HttpResponse:
     context = _clinical(request) if user.is_clinical else {}
     if user.is_administrator:
         context["has_cycles"] = Cycle.objects.valid().exists()
+        context["has_colleagues"] = User.objects.exclude(pk=user.pk).exists()
     day = timezone.localdate()
     for name, has_failed in (("failed", True), ("jobs", False)):
         context[name] = _recent_jobs(None if user.is_administrator else [user.pk], day, has_failed)

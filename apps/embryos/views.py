@@ -85,7 +85,15 @@ def correct(request: Request, pk: int) -> HttpResponse:
 def withdraw(request: Request, pk: int) -> HttpResponse:
     cycle = get_cycle(pk)
     what, back = f"the transfer in cycle {cycle.clinic_id}", cycle.get_absolute_url()
-    return withdrawal_page(request, _transfer(cycle), cycle.patient, what=what, back=back, withdraw=withdraw_transfer)
+    transfer, warning = _transfer(cycle), ""
+    if transfer.outcome.row:
+        warning = (
+            f"Its outcome goes with it: {transfer.outcome.summary.lower()}. "
+            "For a wrong date or embryo, correct the transfer instead."
+        )
+    return withdrawal_page(
+        request, transfer, cycle.patient, what=what, back=back, withdraw=withdraw_transfer, warning=warning
+    )
 
 
 @allow(*CLINICAL)

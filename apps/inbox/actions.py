@@ -53,7 +53,7 @@ def assign(item: Item, question: str, clinic_id: str, *, by: User) -> Item:
     if item.hold not in (Hold.UNKNOWN_PATIENT, Hold.IDENTITY):
         raise Refused("It is known whose this is.")
     if not (patient := Patient.objects.with_id(clinic_id).first()):
-        raise Refused("No patient has the ID that you typed.")
+        raise Refused(f'No patient has the ID "{clinic_id}".')
     for each in [item, *_naming_the_same(item).filter(hold=item.hold)]:
         each.patient, each.is_assigned, each.is_confirmed = patient, True, False
         reopen(each)

@@ -34,6 +34,12 @@ class Line(NamedTuple):
         return bool(self.item.patient_id) and self.item.hold != Hold.IDENTITY
 
     @property
+    def title(self) -> str:
+        patient = self.item.patient if self.is_hers else None
+        who = (patient.name or patient.clinic_id) if patient else self.item.name
+        return ", ".join(filter(None, (who, self.what.strip())))
+
+    @property
     def can_come_back(self) -> bool:
         return self.item.status == Status.DISMISSED and not self.item.is_superseded
 

@@ -2,7 +2,7 @@ from collections.abc import Callable
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db.models import Count, Q
+from django.db.models import Case, Count, Q, When
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
@@ -19,10 +19,12 @@ from ivf.record.catalogue import ID_LENGTH
 
 ON_A_PAGE, RECENT = 50, 20
 TESTS = {name: analyte.label for name, analyte in ANALYTES.items()} | {LabCode.NOT_NEEDED: "Not needed here"}
+LAST_TRIED = "inbox_item"
 OF_NOBODY = Q(kind__in=[Kind.SHEET, Kind.UNREAD])
 OUTCOMES: dict[str, str] = {
     Status.FILED: "It is filed.",
     Status.UNCHANGED: "It is settled, and her record did not need to change.",
+    Status.WAITING: "It is not filed yet. See what it now says below.",
     Status.NEW: "It is being taken in.",
     Status.DISMISSED: "It is set aside. It can be brought back from the list of recent arrivals.",
 }
@@ -33,7 +35,10 @@ def inbox(request: Request) -> HttpResponse:
     """Clinical staff see what names a patient, and administrators what is about a feed."""
     user, policy, items = request.user, Policy.current(), Item.objects.select_related("patient", "code")
     waiting = items.for_clinical_staff() if user.is_clinical else items.none()
-    page = Paginator(waiting.order_by("-pk"), ON_A_PAGE).get_page(request.GET.get("page"))
+    last_tried = request.session.pop(LAST_TRIED, 0)
+    page = Paginator(waiting.order_by(Case(When(pk=last_tried, then=0), default=1), "-pk"), ON_A_PAGE).get_page(
+        request.GET.get("page")
+    )
     recent = items.exclude(status=Status.WAITING).order_by("-pk")
     if not (user.is_clinical and user.is_administrator):
         recent = recent.exclude(OF_NOBODY) if user.is_clinical else recent.filter(OF_NOBODY)
@@ -65,10 +70,10 @@ def settle(request: Request, pk: int) -> HttpResponse:
     item = get_object_or_404(Item.objects.exclude(OF_NOBODY), pk=pk)
     question, by = request.POST.get("question", ""), request.user
     if "answer" in request.POST:
-        return _done(request, lambda: actions.answer(item, question, request.POST["answer"], by=by))
+        return _done(request, item, lambda: actions.answer(item, question, request.POST["answer"], by=by))
     if "patient_id" in request.POST:
         typed = request.POST["patient_id"].replace("\0", "").strip()[:ID_LENGTH]
-        return _done(request, lambda: actions.assign(item, question, typed, by=by))
+        return _done(request, item, lambda: actions.assign(item, question, typed, by=by))
     return _put_off_or_retry(request, item)
 
 
@@ -76,7 +81,7 @@ def settle(request: Request, pk: int) -> HttpResponse:
 @require_POST
 def register(request: Request, pk: int) -> HttpResponse:
     item = get_object_or_404(Item.objects.exclude(OF_NOBODY), pk=pk)
-    return _done(request, lambda: actions.register(item, request.POST.get("question", ""), by=request.user))
+    return _done(request, item, lambda: actions.register(item, request.POST.get("question", ""), by=request.user))
 
 
 @allow(Role.ADMINISTRATOR)
@@ -103,19 +108,20 @@ def map_code(request: Request, pk: int) -> HttpResponse:
 
 def _put_off_or_retry(request: Request, item: Item) -> HttpResponse:
     if "set_aside" in request.POST:
-        return _done(request, lambda: actions.set_aside(item, request.POST.get("question", ""), by=request.user))
-    return _done(request, lambda: actions.look_again(item, by=request.user))
+        return _done(request, item, lambda: actions.set_aside(item, request.POST.get("question", ""), by=request.user))
+    return _done(request, item, lambda: actions.look_again(item, by=request.user))
 
 
-def _done(request: Request, action: Callable[[], Item]) -> HttpResponse:
+def _done(request: Request, item: Item, action: Callable[[], Item]) -> HttpResponse:
+    """What still waits is listed first, under the message about it."""
+    request.session[LAST_TRIED] = item.pk
     try:
         item = action()
     except Refused as refusal:
-        messages.error(request, str(refusal))
-        return redirect("inbox")
-    backlog.catch_up()
-    if item.status == Status.WAITING:
-        messages.warning(request, "It is not filed yet. See what it now says below.")
+        level, outcome = messages.ERROR, str(refusal)
     else:
-        messages.success(request, OUTCOMES.get(item.status, "It has no place in her record, so it was not taken."))
+        backlog.catch_up()
+        level = messages.WARNING if item.status == Status.WAITING else messages.SUCCESS
+        outcome = OUTCOMES.get(item.status, "It has no place in her record, so it was not taken.")
+    messages.add_message(request, level, f"{line_of(item, Policy.current()).title}. {outcome}")
     return redirect("inbox")

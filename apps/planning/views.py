@@ -71,10 +71,11 @@ def twin_policy(request: Request) -> HttpResponse:
 @require_POST
 def preview(request: Request) -> HttpResponse:
     """What the policy on the form would have meant. Nothing is saved."""
-    form, context = TwinPolicyForm(request.POST, Policy.current()), {}
-    if form.errors.keys().isdisjoint(form.names):
+    form = TwinPolicyForm(request.POST, Policy.current())
+    context: dict[str, object] = {"in_error": form.settings_in_error}
+    if not form.settings_in_error:
         try:
-            draft = drafted({name: form.cleaned_data[name] for name in form.names})
+            draft = drafted(form.values)
             context = {
                 "draft": draft,
                 "replay": (replayed := replay(draft)),

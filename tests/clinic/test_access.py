@@ -15,13 +15,17 @@ def test_only_the_clinician_decides_and_only_the_embryologist_sets_the_twin_poli
 def test_the_first_administrator_needs_the_printed_link_and_can_be_made_only_once(client, db):
     address = reverse("set_up", args=[set_up_key()])
     answers = {"username": "ana", "password": PASSWORD, "password_again": PASSWORD, "amh_unit": "pmol/L"}
-    assert client.get(reverse("set_up", args=["guess"])).status_code == 404
+    assert "not set up yet" in client.get(reverse("today"), follow=True).text
+    assert "not the set-up link" in client.post(reverse("set_up", args=["guess"]), answers, follow=True).text
+    assert "with no spaces" in client.post(address, answers | {"username": "ana silva"}).text
     assert "best_cleavage_grade" in client.post(address, answers).context["form"].errors
 
     client.post(address, answers | {"best_cleavage_grade": 4, "e2_unit": "pg/mL", "progesterone_unit": "ng/mL"})
     assert User.objects.get().roles == ["administrator"]
     assert (Policy.current().best_cleavage_grade, Policy.current().amh_unit) == (4, "pmol/L")
-    assert client.get(address).status_code == 404
+    assert "has been set up already" in client.get(address, follow=True).text
+    client.logout()
+    assert "not set up yet" not in client.get(reverse("account_login")).text
 
 
 def test_the_last_administrator_cannot_be_removed(signed_in, administrator):

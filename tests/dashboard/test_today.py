@@ -257,7 +257,7 @@ def test_an_outcome_is_entered_in_place_step_by_step(signed_in, clinician):
     assert "Enter the result" in enter(2)
     assert "First scan" in enter(2, hcg_positive="True", live_births="1")
     assert "was not saved" in enter(2, hcg_positive="False")
-    assert "not a number" in enter(3, heartbeats="x")
+    assert "Heartbeats: &quot;x&quot; is not a number" in enter(3, heartbeats="x")
     assert "an embryo has split" in enter(3, sacs="1", heartbeats="2")
     assert "<form" not in enter(3, sacs="1", heartbeats="1")
     assert Outcome.objects.values_list("hcg_positive", "sacs", "heartbeats", "live_births").get() == (True, 1, 1, None)

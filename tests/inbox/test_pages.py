@@ -38,7 +38,7 @@ def test_an_unknown_patient_is_registered_in_one_click(take_in, clinician, signe
     take_in(oru(name="<b>Müller^Anna"))
     browser = signed_in(clinician)
     assert "&lt;b&gt;" in browser.get(reverse("inbox")).text
-    assert "It is filed" in click(browser, "register_from_inbox")
+    assert "Anna &lt;b&gt;Müller, AMH 2.1 ng/mL. It is filed" in click(browser, "register_from_inbox")
     assert Measurement.objects.get().patient.clinic_id == "P1"
 
 
@@ -46,12 +46,20 @@ def test_a_mistyped_id_is_given_to_its_patient_after_she_is_read_back(take_in, a
     take_in(oru("P11"))
     browser = signed_in(clinician)
     assert "same name and date of birth" in click(browser, "register_from_inbox")
-    assert "No patient has the ID" in click(browser, patient_id="P7")
+    assert "No patient has the ID &quot;P7&quot;" in click(browser, patient_id="P7")
     assert "Anna Muller, born 14 Mar 1990, ID P1" in click(browser, patient_id="p1")
     assert not Measurement.objects.exists()
     click(browser, answer="yes")
     assert (Measurement.objects.get().patient, Patient.objects.count()) == (anna, 1)
     assert take_in(oru("P11", ago=9)) == "waiting"
+
+
+def test_an_item_that_still_waits_comes_first_under_the_message_about_it(take_in, nurse, signed_in):
+    take_in(oru("P7") + oru("P8") + oru("P9"))
+    item = Item.objects.earliest("pk")
+    answer = {"question": item.question, "patient_id": "P6"}
+    page = signed_in(nurse).post(reverse("settle_item", args=[item.pk]), answer, follow=True)
+    assert [line.item.ids for line in page.context["lines"]] == [["P7"], ["P9"], ["P8"]]
 
 
 def test_an_answer_settles_only_what_was_shown_and_setting_aside_can_be_undone(take_in, anna, nurse, signed_in):

@@ -51,7 +51,7 @@ def test_a_folder_has_one_serve_which_keeps_its_secret_and_whose_children_die_wi
         link = re.search(r"http\S+/set-up/\S+", clinic.banner)[0]  # it is signed with the secret
         (tmp_path / "secret").rename(tmp_path / "aside")
         clinic.children("gunicorn")[-1].kill()
-        assert urlopen(link).status == 200
+        assert urlopen(link).url == link
         assert (health(clinic)["status"], health(clinic)["secret"]) == ("degraded", False)
         (tmp_path / "aside").rename(tmp_path / "secret")
 

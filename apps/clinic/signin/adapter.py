@@ -21,6 +21,7 @@ class Adapter(DefaultAccountAdapter):
     error_messages = DefaultAccountAdapter.error_messages | {
         "too_many_login_attempts": LOCKED,
         "rate_limited": LOCKED,
+        "username_password_mismatch": "The username or the password is wrong.",
         "enter_current_password": "This is not your current password.",
     }
 

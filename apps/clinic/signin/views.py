@@ -13,6 +13,7 @@ from django.urls import reverse
 
 from apps.clinic.access import PUBLIC, SIGNED_IN, Request, allow
 from apps.clinic.signin import links, sessions
+from apps.clinic.users import is_set_up
 
 
 class SignIn(LoginView):
@@ -24,6 +25,9 @@ class SignIn(LoginView):
         if why := request.session.pop(sessions.WHY_ENDED, ""):
             messages.info(request, why)
         return super().dispatch(request, *arguments, **options)
+
+    def get_context_data(self, **context: Any) -> dict[str, Any]:
+        return {**super().get_context_data(**context), "is_set_up": is_set_up()}
 
 
 @allow(PUBLIC)
