@@ -48,17 +48,24 @@ class Due(NamedTuple):
     is_overdue: bool
 
 
-def pending() -> QuerySet[Outcome]:
-    """Those with a step still to come."""
-    going_on = [Q(**{name: None}) | Q(**{f"{name}__gt": 0}) for name in ("sacs", "heartbeats", "ongoing")]
-    return Outcome.objects.filter(
-        Q(hcg_positive=None) | Q(hcg_positive=True),
-        *going_on,
-        Exists(Transfer.objects.valid().filter(pk=OuterRef("transfer"))),  # as a join, SQLite walks every transfer
-        live_births=None,
-        pregnancy_loss="",
-        lost_to_follow_up=False,
+def is_pending(outcome: str = "") -> Q:
+    """A step is still to come. `outcome` is the way to it from another table, such as `outcome__`."""
+
+    def has(lookup: str, value: object) -> Q:
+        return Q((outcome + lookup, value))
+
+    return Q(
+        has("hcg_positive", None) | has("hcg_positive", True),
+        *(has(name, None) | has(f"{name}__gt", 0) for name in ("sacs", "heartbeats", "ongoing")),
+        has("live_births", None),
+        has("pregnancy_loss", ""),
+        has("lost_to_follow_up", False),
     )
+
+
+def pending() -> QuerySet[Outcome]:
+    stands = Exists(Transfer.objects.valid().filter(pk=OuterRef("transfer")))  # as a join, SQLite walks every transfer
+    return Outcome.objects.filter(is_pending(), stands)
 
 
 def steps_to_come(today: date, patients: Patients = None) -> list[Due]:

@@ -260,3 +260,20 @@ def test_retries_at_the_same_moment_all_get_the_first_answer(api):
     for step in (threading.Thread.start, threading.Thread.join):
         list(map(step, threads))
     assert [answer["id"] for answer in answers] == [Patient.objects.get().pk] * 4
+
+
+def test_results_go_with_the_cycle_or_the_patient_that_was_entered_in_error(api):
+    cycle, reason = make_cycle(afc=12), {"version": 1, "reason": "Another woman's"}
+    [dated] = api("POST", "results/", {"patient": cycle.patient_id, "date": str(days_ago(90)), "amh_ng_ml": 3})
+    assert len(api("GET", "results/")["results"]) == 2
+    api("POST", f"cycles/{cycle.pk}/withdraw/", reason)
+    assert api("GET", "results/")["results"] == [dated]
+    api("POST", f"patients/{cycle.patient_id}/withdraw/", reason)
+    assert api("GET", "results/")["results"] == []
+    api("PATCH", f"results/{dated['id']}/", {"version": 1, "value": 2}, expect=404)
+
+
+def test_advice_is_the_same_when_it_is_given_read_and_listed(api):
+    make_embryos(cycle := make_cycle(amh_ng_ml=2), "4AA 3BB")
+    given = [api("POST", "advice/", {"cycle": cycle.pk, "question": name}) for name in ("chance", "transfer")]
+    assert api("GET", "advice/")["results"] == [api("GET", f"advice/{each['id']}/") for each in given] == given

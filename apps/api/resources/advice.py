@@ -3,6 +3,7 @@ from contextlib import contextmanager
 from operator import attrgetter
 from typing import Any
 
+from django.db.models import Prefetch, QuerySet
 from django_filters import rest_framework as filters
 from rest_framework import serializers
 from rest_framework.decorators import action
@@ -12,6 +13,7 @@ from apps.api.bodies import Body, Confirmable, Typed, id_field, submit
 from apps.api.errors import declined, invalid, stale
 from apps.api.lists import CycleRecordFilter
 from apps.api.operations import Resource, named, operation, write
+from apps.api.rendering import StoredJson, unparsed
 from apps.clinic.access import CLINICAL
 from apps.clinic.models import Role
 from apps.cycles.models import Cycle
@@ -42,8 +44,8 @@ class DecisionSerializer(serializers.ModelSerializer):
 
 class AdviceSerializer(serializers.ModelSerializer):
     by = serializers.CharField(source="by.username", allow_null=True, read_only=True)
-    inputs = serializers.DictField(help_text="What it was worked out from.")
-    outputs = serializers.DictField(help_text="What the page shows. Chances are from 0 to 1.")
+    inputs = StoredJson(help_text="What it was worked out from.")
+    outputs = StoredJson(help_text="What the page shows. Chances are from 0 to 1.")
     decisions = DecisionSerializer(many=True)
 
     class Meta:
@@ -103,9 +105,17 @@ class AdviceFilter(CycleRecordFilter):
 
 
 class Advices(Resource):
-    queryset = advice_on_record().select_related("cycle", "by").prefetch_related("decisions__by")
+    queryset = (
+        advice_on_record()
+        .select_related("cycle", "by")
+        .prefetch_related(Prefetch("decisions", Decision.objects.select_related("by").order_by("pk")))
+    )
     serializer_class, filterset_class = AdviceSerializer, AdviceFilter
     patient_of = attrgetter("cycle.patient_id")
+
+    def get_queryset(self) -> QuerySet[Advice]:
+        advice: QuerySet[Advice] = super().get_queryset()
+        return unparsed(advice, "inputs", "outputs") if self.action == "list" else advice
 
     @operation("List the advice that has been given", CLINICAL, AdviceSerializer(many=True))
     def list(self) -> Any:

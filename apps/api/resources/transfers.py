@@ -12,7 +12,7 @@ from apps.api.lists import CycleRecordFilter
 from apps.api.operations import Resource, Withdrawal, Withdrawn, named, operation, write
 from apps.clinic.access import CLINICAL, CLINICIAN_OR_EMBRYOLOGIST
 from apps.cycles.models import Cycle
-from apps.dashboard.follow_up import pending
+from apps.dashboard.follow_up import is_pending
 from apps.embryos.actions import correct_transfer, record_outcome, record_transfer, withdraw_transfer
 from apps.embryos.forms import OutcomeForm, TransferCorrectionForm, TransferForm
 from apps.embryos.models import Outcome, Transfer
@@ -93,7 +93,7 @@ class TransferFilter(CycleRecordFilter):
     outcome = filters.ChoiceFilter(choices=[("pending", "A step is still to come")], method="unfinished")
 
     def unfinished(self, transfers: Any, name: str, value: str) -> Any:
-        return transfers.filter(outcome__in=pending())
+        return transfers.filter(is_pending("outcome__"))
 
 
 class Transfers(Resource):
