@@ -1,6 +1,7 @@
 from operator import attrgetter
 from typing import Any
 
+from django.db.models import Exists, OuterRef, Q
 from django_filters import rest_framework as filters
 from rest_framework import serializers
 from rest_framework.decorators import action
@@ -54,7 +55,11 @@ class ResultFilter(filters.FilterSet):
 
 
 class Results(Resource):
-    queryset, serializer_class, filterset_class = Measurement.objects.valid(), ResultSerializer, ResultFilter
+    queryset = Measurement.objects.valid().filter(
+        Exists(Patient.objects.valid().filter(pk=OuterRef("patient"))),
+        Q(cycle=None) | Q(cycle__entered_in_error=""),
+    )
+    serializer_class, filterset_class = ResultSerializer, ResultFilter
     patient_of = attrgetter("patient_id")
 
     @operation("List results", CLINICAL, ResultSerializer(many=True))
