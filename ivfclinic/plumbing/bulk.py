@@ -1,25 +1,21 @@
 """Writes many rows quickly. An import holds the write lock, and `bulk_create` would hold it much longer."""
 
-import json
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any
 
 import msgspec
 from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.db.models import NOT_PROVIDED, DateField, Field, JSONField, Model, TimeField
-from django.db.models.expressions import RawSQL
 
-MANY_KEYS = 100
 ROWS_IN_A_STATEMENT = 100  # SQLite sets up a table's checks and its sequence anew for each statement
 SEQUENCE = "pg_get_serial_sequence(%s, 'id')::regclass"
 
-Values = Mapping[str, Any]
-Among = Collection[int] | Collection[str] | RawSQL
+Columns = Mapping[str, object]
 
 
-def insert(model: type[Model], rows: Sequence[Values], **defaults: Any) -> list[int]:
+def insert(model: type[Model], rows: Sequence[Columns], **defaults: Any) -> list[int]:
     """Rows are keyed by attribute name, such as `cycle_id`. Returns their primary keys, in order."""
     if not rows:
         return []
@@ -68,7 +64,7 @@ def write(
                 target.connection.execute(statement, list(chain.from_iterable(some)))
 
 
-def update(model: type[Model], rows: Mapping[int, Values]) -> None:
+def update(model: type[Model], rows: Mapping[int, Columns]) -> None:
     """Rows are keyed by primary key. A record's version goes up, so that forms opened earlier are stale."""
     by_name = {field.attname: field for field in model._meta.concrete_fields}
     alike = defaultdict(list)
@@ -88,15 +84,6 @@ def delete(model: type[Model], first: int, last: int) -> None:
     """By a run of primary keys. What points to these rows must go in the same transaction."""
     with connection.cursor() as cursor:
         cursor.execute(f"DELETE FROM {_table(model)} WHERE {_name(model._meta.pk)} BETWEEN %s AND %s", [first, last])
-
-
-def among(wanted: Collection[int] | Collection[str]) -> Among:
-    """For `__in`. Django takes longer to prepare a thousand parameters than the database takes to find their rows."""
-    if not isinstance(wanted, list | Set) or len(wanted) <= MANY_KEYS:
-        return wanted
-    if connection.vendor == "postgresql":
-        return RawSQL(", ".join(["%s"] * len(wanted)), tuple(wanted))
-    return RawSQL("SELECT value FROM json_each(%s)", [json.dumps(list(wanted))])
 
 
 def analyse() -> None:

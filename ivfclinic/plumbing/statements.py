@@ -13,6 +13,7 @@ from django.db import DEFAULT_DB_ALIAS, connection
 from django.db.models import DateTimeField, Model, QuerySet
 from django.db.models.expressions import RawSQL
 
+from ivfclinic.plumbing.keys import as_a_parameter, as_a_table
 from ivfclinic.plumbing.once import once_a_page
 
 M = TypeVar("M", bound=Model)
@@ -24,8 +25,6 @@ Wanted = Collection[int] | None  # primary keys, or `None` for no limit
 Keys = RawSQL | None  # what the query gets in their place
 
 THE_KEYS = "[the keys]"
-# However many they are, the keys go as one parameter: how it is read as a table, and how it is written.
-LISTS = {"sqlite": ("SELECT value FROM json_each(%s)", "[{}]"), "postgresql": ("SELECT unnest(%s::bigint[])", "{{{}}}")}
 HIGHEST_KEY = 2**63 - 1  # an address can name any number
 ROWS_AT_A_TIME = 2000
 
@@ -111,13 +110,12 @@ def _builder(model: Any, columns: tuple[str, ...]) -> Callable[[Sequence[Any]], 
 
 
 class Statement(NamedTuple):
-    brackets: str
     model: Any
     sql: str
     parameters: Sequence[Any]
 
     def parameters_for(self, wanted: Wanted) -> list[Any]:
-        keys = self.brackets.format(",".join(f"{key:d}" for key in wanted or () if abs(key) <= HIGHEST_KEY))
+        keys = as_a_parameter([int(key) for key in wanted or () if abs(key) <= HIGHEST_KEY])
         return [keys if each is THE_KEYS else each for each in self.parameters]
 
 
@@ -130,11 +128,10 @@ def _statement(query: Callable[..., QuerySet[Any]], is_for_all: bool, arguments:
     def intercept(execute: object, sql: str, parameters: Sequence[Any], *others: object) -> NoReturn:
         raise Intercepted(sql, parameters)
 
-    as_a_table, brackets = LISTS[connection.vendor]
-    queryset = query(None if is_for_all else RawSQL(as_a_table, [THE_KEYS]), *arguments, **dict(named))
+    queryset = query(None if is_for_all else as_a_table(THE_KEYS), *arguments, **dict(named))
     try:
         with connection.execute_wrapper(intercept):
             list(queryset)
     except Intercepted as written:
-        return Statement(brackets, queryset.model, *written.args)
+        return Statement(queryset.model, *written.args)
     raise ValueError(f"{query.__name__} can find nothing, so it has no SQL.")

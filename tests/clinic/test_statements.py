@@ -7,6 +7,7 @@ from apps.clinic.models import AuditEvent
 from apps.cycles.models import Cycle
 from apps.patients.models import Patient
 from ivfclinic.plumbing import statements
+from ivfclinic.plumbing.keys import among
 from tests.building import days_ago, make_cycle
 
 pytestmark = pytest.mark.django_db
@@ -39,6 +40,14 @@ def test_a_statement_is_written_once_and_reads_the_records_as_they_are_now():
     assert list(read([cycle.pk])) == [(30,)]
     Cycle.objects.update(age=31)
     assert (list(read([cycle.pk])), len(written)) == ([(31,)], 1)
+
+
+@pytest.mark.parametrize("others", [0, 500])
+def test_few_or_many_keys_find_the_same_rows(others):
+    wanted, _ = make_cycle(clinic_id='a "b", {c}\\ ö'), make_cycle(clinic_id="NULL")
+    absent = range(10**6, 10**6 + others)
+    assert list(Cycle.objects.filter(pk__in=among([wanted.pk, *absent]))) == [wanted]
+    assert list(Cycle.objects.filter(clinic_id__in=among({wanted.clinic_id, *map(str, absent)}))) == [wanted]
 
 
 def test_following_a_key_takes_one_query(django_assert_num_queries):

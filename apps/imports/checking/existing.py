@@ -16,7 +16,7 @@ from apps.imports.checking.identity import own_patient_id
 from apps.imports.models import ImportedRow
 from apps.patients.models import Patient
 from ivf.record.rows import Row
-from ivfclinic.plumbing import bulk
+from ivfclinic.plumbing.keys import Among, among
 
 
 class KnownPatient(NamedTuple):
@@ -63,7 +63,7 @@ class Existing:
         wanted = [patient.pk for patient in self.patients.values()]
         self.rows = {row["cycle_id"]: row for row in history(wanted).values()}
 
-        cycles = bulk.among([self.rows[id_]["cycle_pk"] for id_ in cycle_ids if id_ in self.rows])
+        cycles = among([self.rows[id_]["cycle_pk"] for id_ in cycle_ids if id_ in self.rows])
         warmed = dict(Warming.objects.valid().filter(cycle__in=cycles).values_list("cycle", "cycle__clinic_id"))
         self.last_imports = _last_imports(cycles)
         self.transfers = _transfers(cycles, warmed.keys())
@@ -72,9 +72,9 @@ class Existing:
             for model in (Visit, Dose)
             for cycle in model.objects.filter(cycle__in=cycles).values_list("cycle", flat=True)
         }
-        self.uses = _uses(bulk.among([row["cycle_pk"] for row in self.rows.values()]))
+        self.uses = _uses(among([row["cycle_pk"] for row in self.rows.values()]))
         self.warmings = _warmings(cycles)
-        waiting = Embryo.objects.valid().filter(cycle__patient__in=bulk.among(wanted), placement=None)
+        waiting = Embryo.objects.valid().filter(cycle__patient__in=among(wanted), placement=None)
         self.with_embryos_waiting = set(warmed.values()).union(
             waiting.exclude(storage=Embryo.Storage.DISCARDED).values_list("cycle__clinic_id", flat=True)
         )
@@ -83,13 +83,13 @@ class Existing:
 def _patients(rows: Sequence[Row], cycle_ids: list[str]) -> dict[str, KnownPatient]:
     """By ID: those whom the rows name, and those whose cycles they name."""
     ids = {row.get("patient_id") or own_patient_id(row["cycle_id"]) for row in rows}
-    named = Cycle.objects.valid().filter(clinic_id__in=bulk.among(cycle_ids))
+    named = Cycle.objects.valid().filter(clinic_id__in=among(cycle_ids))
     ids.update(named.values_list("patient__clinic_id", flat=True))
-    found = Patient.objects.valid().filter(clinic_id__in=bulk.among(ids)).values_list("clinic_id", "pk", "twins_unsafe")
+    found = Patient.objects.valid().filter(clinic_id__in=among(ids)).values_list("clinic_id", "pk", "twins_unsafe")
     return {id_: KnownPatient(pk, twins_unsafe) for id_, pk, twins_unsafe in found}
 
 
-def _last_imports(cycles: bulk.Among) -> dict[int, LastImport]:
+def _last_imports(cycles: Among) -> dict[int, LastImport]:
     """Django would take three times as long to parse the cells."""
     found = ImportedRow.objects.filter(cycle__in=cycles).values_list(
         "cycle", "pk", Cast("cells", TextField()), "typed_grades"
@@ -97,7 +97,7 @@ def _last_imports(cycles: bulk.Among) -> dict[int, LastImport]:
     return {cycle: LastImport(pk, msgspec.json.decode(cells), typed) for cycle, pk, cells, typed in found}
 
 
-def _transfers(cycles: bulk.Among, with_a_warming: Collection[int]) -> dict[int, KnownTransfer]:
+def _transfers(cycles: Among, with_a_warming: Collection[int]) -> dict[int, KnownTransfer]:
     placed = Placement.objects.filter(transfer__cycle__in=cycles).exclude(embryo__source=Source.FILE)
     in_the_app = {*placed.values_list("transfer__cycle", flat=True), *with_a_warming}
     outcomes = Outcome.objects.filter(transfer__cycle__in=cycles, transfer__entered_in_error="")
@@ -107,7 +107,7 @@ def _transfers(cycles: bulk.Among, with_a_warming: Collection[int]) -> dict[int,
     }
 
 
-def _uses(cycles: bulk.Among) -> list[Use]:
+def _uses(cycles: Among) -> list[Use]:
     """Of these cycles' embryos, by anyone."""
     named = Transfer.objects.valid().filter(date__isnull=False, cycle__source_cycle__in=cycles)
     placed = Placement.objects.filter(transfer__date__isnull=False, embryo__cycle__in=cycles)
@@ -120,7 +120,7 @@ def _uses(cycles: bulk.Among) -> list[Use]:
     return [Use(origin, user, on, source == Source.FILE) for origin, user, on, source in found if on]
 
 
-def _warmings(cycles: bulk.Among) -> list[KnownWarming]:
+def _warmings(cycles: Among) -> list[KnownWarming]:
     """In these cycles, or of what they froze."""
     embryos = Warming.objects.valid().filter(Q(cycle__in=cycles) | Q(embryo__cycle__in=cycles))
     eggs = EggWarming.objects.valid().filter(Q(cycle__in=cycles) | Q(lot__in=cycles))

@@ -18,7 +18,7 @@ from ivf.record.catalogue import ID_LENGTH
 from ivf.record.own import name_of
 from ivf.record.problems import Problem, Severity
 from ivf.record.values import id_key
-from ivfclinic.plumbing import bulk
+from ivfclinic.plumbing.keys import among
 
 FILLED_IN = {"cycle_id", "cycle_type", "egg_source"}  # by an import, where its file did not say
 NEAR_DAYS = 14  # two cycles do not start as close together as this
@@ -57,7 +57,7 @@ def _recorded_ids(lines: Sequence[Line]) -> set[str]:
     found: set[str] = set()
     for batch in in_batches(lines):
         keys = {id_key(line.row["patient_id"]) for line in batch if "patient_id" in line.row}
-        found.update(Patient.objects.valid().filter(id_key__in=bulk.among(keys)).values_list("clinic_id", flat=True))
+        found.update(Patient.objects.valid().filter(id_key__in=among(keys)).values_list("clinic_id", flat=True))
     return found
 
 
@@ -90,7 +90,7 @@ def _name(lines: Sequence[Line], places: dict[int, int], prefix: str) -> None:
 
 
 def _stored(patient_ids: set[str]) -> dict[str, list[Stored]]:
-    cycles = Cycle.objects.filter(patient__clinic_id__in=bulk.among(patient_ids), patient__entered_in_error="")
+    cycles = Cycle.objects.filter(patient__clinic_id__in=among(patient_ids), patient__entered_in_error="")
     cycles = cycles.exclude(entered_in_error__in=[UNDONE, HIDDEN])
     cells = dict(ImportedRow.objects.filter(cycle__in=cycles).values_list("cycle", "cells"))
     stored = defaultdict(list)

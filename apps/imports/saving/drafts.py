@@ -52,7 +52,7 @@ class Saving:
         self._concerned: set[int] = set()
         # What waits for the last transaction.
         self._changes: list[Change] = []
-        self._updates: dict[type[Model], dict[int, bulk.Values]] = defaultdict(dict)
+        self._updates: dict[type[Model], dict[int, bulk.Columns]] = defaultdict(dict)
         self._events: list[audit.Entry] = []
 
     def add(self, staged: Stage | StagedVisits) -> None:

@@ -31,12 +31,12 @@ class Journal:
     def is_empty(self) -> bool:
         return not (self.inserted or self.overwritten)
 
-    def insert(self, model: type[Model], rows: Sequence[bulk.Values], **defaults: Any) -> list[int]:
+    def insert(self, model: type[Model], rows: Sequence[bulk.Columns], **defaults: Any) -> list[int]:
         if keys := bulk.insert(model, rows, **defaults):
             _extend(self.inserted.setdefault(model._meta.label, []), keys)
         return keys
 
-    def update(self, model: type[Model], rows: Mapping[int, bulk.Values]) -> None:
+    def update(self, model: type[Model], rows: Mapping[int, bulk.Columns]) -> None:
         made, names = self.made(model) if rows else set(), set[str]().union(*rows.values())
         keys = [key for key in rows if key not in made]
         for first in range(0, len(keys), AT_ONCE):
@@ -97,10 +97,10 @@ class Journal:
 class HiddenJournal(Journal):
     """One step of a draft. Its records are hidden, and it must touch no others."""
 
-    def insert(self, model: type[Model], rows: Sequence[bulk.Values], **defaults: Any) -> list[int]:
+    def insert(self, model: type[Model], rows: Sequence[bulk.Columns], **defaults: Any) -> list[int]:
         return super().insert(model, rows, entered_in_error=HIDDEN, **defaults)
 
-    def update(self, model: type[Model], rows: Mapping[int, bulk.Values]) -> None:
+    def update(self, model: type[Model], rows: Mapping[int, bulk.Columns]) -> None:
         super().update(model, rows)
         if self.overwritten:
             raise RuntimeError(f"A hidden step has changed {model._meta.label}, which would show.")

@@ -24,6 +24,7 @@ from ivf.record.rows import Row, by_name
 from ivf.record.stage import is_history
 from ivf.record.values import id_key
 from ivfclinic.plumbing import bulk
+from ivfclinic.plumbing.keys import among
 
 REPLACED = {"entered_in_error": "Replaced by a later import"}
 AT_ONCE = 5000
@@ -94,7 +95,7 @@ def _cycle_columns(change: Change) -> dict[str, Any]:
 
 def _measurements(journal: Journal, writes: Sequence[Change]) -> None:
     changed = {change.row["cycle_pk"]: change.names for change in writes if change.before}
-    stored = Measurement.objects.valid().filter(cycle__in=bulk.among(changed.keys())).values_list("pk", "cycle", "name")
+    stored = Measurement.objects.valid().filter(cycle__in=among(changed.keys())).values_list("pk", "cycle", "name")
     journal.update(Measurement, {pk: REPLACED for pk, cycle, name in stored if name in changed[cycle]})
     measurements = [
         {
@@ -172,7 +173,7 @@ def _embryos(journal: Journal, transfers: Sequence[tuple[int, Row]], last_number
 
 
 @lru_cache(maxsize=4096)  # a file has few distinct grades
-def _observation(grade: Grade, transfer_day: int | None) -> bulk.Values:
+def _observation(grade: Grade, transfer_day: int | None) -> bulk.Columns:
     return grade._asdict() | {"day": grade.day or transfer_day, "typed": grade.spelling}
 
 

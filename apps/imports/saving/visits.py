@@ -25,7 +25,7 @@ def add_new(journal: Journal, changes: Sequence[VisitChange]) -> None:
         journal.insert(model, rows)
 
 
-def corrections(changes: Sequence[VisitChange]) -> Iterator[tuple[type[Model], int, bulk.Values]]:
+def corrections(changes: Sequence[VisitChange]) -> Iterator[tuple[type[Model], int, bulk.Columns]]:
     for change in changes:
         yield from ((write.model, write.record.pk, write.values) for write in change.writes if write.record)
 

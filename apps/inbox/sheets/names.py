@@ -18,7 +18,7 @@ AT_ONCE = 200
 def introduce(named: Sequence[Who], journal: Journal) -> int:
     """Returns how many records changed. Where a birth date cannot be hers, the name beside it is not trusted."""
     by_id = {who.ids[0]: who for who in named}
-    changes: dict[Patient, bulk.Values] = {}
+    changes: dict[Patient, bulk.Columns] = {}
     for patient in Patient.objects.valid().filter(clinic_id__in=by_id):
         who = by_id[patient.clinic_id]
         values = {"name": patient.name or who.name, "date_of_birth": patient.date_of_birth or who.born}
@@ -37,6 +37,6 @@ def introduce(named: Sequence[Who], journal: Journal) -> int:
     return len(changes)
 
 
-def _entry(patient: Patient, values: bulk.Values) -> audit.Entry:
+def _entry(patient: Patient, values: bulk.Columns) -> audit.Entry:
     subject = audit.subject_name(Patient, patient.pk)
     return audit.Entry("patient.changed", subject, patient.pk, *audit.differences(patient, values))
