@@ -1,10 +1,9 @@
 """What the inbox holds of one patient, for her copy and her erasure."""
 
-from typing import Any
-
 from django.db.models import Q, QuerySet
 
 from apps.clinic import files
+from apps.inbox.filing.matching import disagrees
 from apps.inbox.models import Hold, Item, Kind, Status
 from apps.patients.identity import has_her_name_and_birth_date
 from apps.patients.models import Identity, Patient
@@ -25,19 +24,23 @@ def naming(who: Identity) -> Q:
     return Q(pk__in=hers)
 
 
-def surely_hers(items: QuerySet[Item]) -> list[dict[str, Any]]:
-    """Without what names someone else under her ID, and was never confirmed as hers."""
-    hers = items.exclude(hold=Hold.IDENTITY)
-    return [dict(each) for each in hers.values("door", "kind", "received_at", "status", "content")]
+def is_surely_of(item: Item, patient: Patient) -> bool:
+    """It goes by whom the item names, since one may have been replaced or held up before anyone was asked."""
+    if item.hold == Hold.IDENTITY:
+        return False
+    if item.is_confirmed or item.status == Status.FILED:
+        return True
+    return not item.is_assigned and not disagrees(item.who, patient)
 
 
 def forget_items(hers: QuerySet[Item], patient: Patient, who: Identity) -> None:
     """Also what has her name and birth date under another ID, and every sheet that has not been read."""
-    in_doubt = Item.objects.filter(Q(patient=None) | Q(hold=Hold.IDENTITY))
+    born_alike = Item.objects.filter(born=patient.date_of_birth).exclude(name="").select_related("patient")
     alike = [
         item.pk
-        for item in in_doubt.filter(born=patient.date_of_birth).exclude(name="")
+        for item in born_alike
         if has_her_name_and_birth_date(item.name, item.born, patient)
+        and not (item.patient and is_surely_of(item, item.patient))
     ]
     keys = set(map(id_key, who.patient_ids))
     gone = Item.objects.filter(Q(pk__in=hers.values("pk")) | Q(pk__in=alike) | Q(id_key__in=keys))

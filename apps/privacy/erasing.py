@@ -46,7 +46,7 @@ def erase_patient(clinic_id: str, *, reason: str, by: User | None) -> None:
             "Join the two, or have one's ID changed, first."
         )
     _require_quiet(held)
-    counts, who = held.summary(), held.identity
+    counts, who = held.counts()._asdict(), held.identity
 
     part_from_others(held, by)
     _discard_misfiled_recordings(held, by)

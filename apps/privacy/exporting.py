@@ -4,13 +4,14 @@ import io
 import json
 import shutil
 import tempfile
+from collections.abc import Iterable
 from typing import IO, Any
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from django.conf import settings
 from django.core.files.storage import default_storage
 from django.core.serializers.json import DjangoJSONEncoder
-from django.db.models import F
+from django.db.models import F, Model
 from django.utils import timezone
 
 from apps.clinic import audit
@@ -19,7 +20,7 @@ from apps.cycles.models import Cycle
 from apps.embryos.history import history
 from apps.imports.exporting.history import write_history
 from apps.imports.saving.forgetting import reported
-from apps.inbox.forgetting import surely_hers
+from apps.inbox.forgetting import is_surely_of
 from apps.inbox.models import Item
 from apps.privacy.holdings import TABLES, Holdings
 from apps.tvus.models import Recording
@@ -27,6 +28,8 @@ from apps.tvus.presenters import suffix
 from apps.tvus.withdrawing import without_withdrawn_results
 from ivf.errors import Refused
 
+PATIENT = ("id", "clinic_id", "name", "date_of_birth", "twins_unsafe", "entered_in_error")
+ITEM = ("door", "kind", "received_at", "status", "content")
 EVENT = ("at", "action", "subject", "before", "after")
 NAMED_IN_A_RECORDING = ("unconfirmed_id", "unconfirmed_name", "unconfirmed_born")
 
@@ -42,30 +45,34 @@ def export_patient(held: Holdings, *, by: User | None) -> IO[bytes]:
         write_history(table := io.StringIO(), rows, Policy.current().catalogue)
         archive.writestr("cycles.csv", table.getvalue().encode("utf-8-sig"))
         # A recording that was withdrawn or is unconfirmed may be of someone else.
-        for recording in (
-            Recording.objects.valid().filter(cycle__patient__in=held.patients, unconfirmed_id="").exclude(file="")
-        ):
+        surely_hers = Recording.objects.valid().filter(cycle__patient__in=held.patients, unconfirmed_id="")
+        for recording in surely_hers.exclude(file=""):
             _add_recording(archive, recording)
     audit.record("patient.exported", held.patients[0], by=by, kind=audit.Kind.FILE, patient_pk=held.patients[0].pk)
     file.seek(0)
     return file
 
 
-def _records(held: Holdings) -> dict[str, Any]:
+def _records(held: Holdings) -> dict[str, object]:
     events = AuditEvent.objects.filter(patient__in=held.patients).order_by("pk")
     return {
         "exported_at": timezone.now(),
         "simulated": settings.SIMULATED,
-        "patient": [
-            {name: getattr(patient, name) for name in ("id", "clinic_id", "name", "date_of_birth", "twins_unsafe")}
-            | {"entered_in_error": patient.entered_in_error}
-            for patient in held.patients
-        ],
-        **{name: list(without_withdrawn_results(held.rows(model)).values()) for model, (name, _) in TABLES.items()},
-        "inbox": surely_hers(held.rows(Item)),
+        "patient": [_shown(patient, PATIENT) for patient in held.patients],
+        **{table.name: _rows_of(model, held) for model, table in TABLES.items()},
         "import_reports": [entry for entry in reported(held.identity) if "before" not in entry],  # changes are audited
         "audit_trail": list(events.values(*EVENT, user=F("by__username"))),
     }
+
+
+def _rows_of(model: type[Model], held: Holdings) -> list[dict[str, object]]:
+    if model is Item:
+        return [_shown(item, ITEM) for item in held.rows(Item) if is_surely_of(item, held.patients[0])]
+    return list(without_withdrawn_results(held.rows(model)).values())
+
+
+def _shown(row: Model, names: Iterable[str]) -> dict[str, object]:
+    return {name: getattr(row, name) for name in names}
 
 
 def _without_others(value: Any, own_cycles: set[str]) -> Any:

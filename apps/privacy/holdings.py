@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple, TypeVar
 
 from django.db.models import Model, Q, QuerySet
 
@@ -19,29 +19,47 @@ from apps.planning.models import Expectation
 from apps.tvus.models import Analysis, Marking, Recording
 from ivf.record.values import id_key
 
-# Each table's name in her copy, and its path to her. A table comes after those that it points to.
-TABLES: dict[type[Model], tuple[str, str]] = {
-    Link: ("links", "patient"),
-    Cycle: ("cycles", "patient"),
-    Measurement: ("results", "patient"),
-    Visit: ("visits", "cycle__patient"),
-    Dose: ("doses", "cycle__patient"),
-    ImportedRow: ("imported_rows", "cycle__patient"),
-    Embryo: ("embryos", "cycle__patient"),
-    Observation: ("embryo_grades", "embryo__cycle__patient"),
-    Warming: ("embryos_warmed", "cycle__patient"),
-    EggWarming: ("eggs_warmed", "cycle__patient"),
-    Transfer: ("transfers", "cycle__patient"),
-    Placement: ("embryos_transferred", "transfer__cycle__patient"),
-    Outcome: ("outcomes", "transfer__cycle__patient"),
-    Advice: ("advice", "cycle__patient"),
-    Decision: ("decisions", "advice__cycle__patient"),
-    Expectation: ("expected_outcomes", "transfer__cycle__patient"),
-    Recording: ("recordings", "cycle__patient"),
-    Marking: ("recording_marks", "recording__cycle__patient"),
-    Analysis: ("recording_analyses", "marking__recording__cycle__patient"),
-    Item: ("inbox", "patient"),
+M = TypeVar("M", bound=Model)
+
+
+class Table(NamedTuple):
+    name: str  # in her copy
+    to_her: str  # the path
+
+
+# A table comes after those that it points to.
+TABLES: dict[type[Model], Table] = {
+    Link: Table("links", "patient"),
+    Cycle: Table("cycles", "patient"),
+    Measurement: Table("results", "patient"),
+    Visit: Table("visits", "cycle__patient"),
+    Dose: Table("doses", "cycle__patient"),
+    ImportedRow: Table("imported_rows", "cycle__patient"),
+    Embryo: Table("embryos", "cycle__patient"),
+    Observation: Table("embryo_grades", "embryo__cycle__patient"),
+    Warming: Table("embryos_warmed", "cycle__patient"),
+    EggWarming: Table("eggs_warmed", "cycle__patient"),
+    Transfer: Table("transfers", "cycle__patient"),
+    Placement: Table("embryos_transferred", "transfer__cycle__patient"),
+    Outcome: Table("outcomes", "transfer__cycle__patient"),
+    Advice: Table("advice", "cycle__patient"),
+    Decision: Table("decisions", "advice__cycle__patient"),
+    Expectation: Table("expected_outcomes", "transfer__cycle__patient"),
+    Recording: Table("recordings", "cycle__patient"),
+    Marking: Table("recording_marks", "recording__cycle__patient"),
+    Analysis: Table("recording_analyses", "marking__recording__cycle__patient"),
+    Item: Table("inbox", "patient"),
 }
+
+
+class Counts(NamedTuple):
+    cycles: int
+    embryos: int
+    transfers: int
+    recordings: int
+    advice: int
+    stored: int  # of her embryos
+    recipients: int  # other patients' cycles that used her eggs
 
 
 @dataclass
@@ -80,8 +98,8 @@ class Holdings:
         changes = AuditEvent.objects.filter(patient__in=self.patients, action=action).values_list("before", flat=True)
         return {before["clinic_id"] for before in changes if "clinic_id" in before}
 
-    def rows(self, model: type[Model]) -> QuerySet[Any]:
-        hers = Q(**{f"{TABLES[model][1]}__in": self.patients})
+    def rows(self, model: type[M]) -> QuerySet[M]:
+        hers = Q(**{f"{TABLES[model].to_her}__in": self.patients})
         if model is Link:
             hers |= Q(other__in=self.patients)
         if model is Item:
@@ -93,19 +111,19 @@ class Holdings:
         """Other patients' cycles that used her eggs."""
         return Cycle.objects.filter(source_cycle__patient__in=self.patients).exclude(patient__in=self.patients)
 
-    def summary(self) -> dict[str, int]:
+    def counts(self) -> Counts:
         """What an undone or unfinished import brought is erased too, but was never her treatment."""
-        stored = Embryo.objects.stored().filter(cycle__patient__in=self.patients)
-        counts = {
-            TABLES[model][0]: self.rows(model).exclude(entered_in_error__in=[UNDONE, HIDDEN]).count()
-            for model in (Cycle, Embryo, Transfer, Recording)
-        }
-        recipients = set(self.recipients.exclude(entered_in_error__in=[UNDONE, HIDDEN]).values_list("pk", flat=True))
-        return counts | {
-            "advice": self.rows(Advice).count(),
-            "stored": stored.count(),
-            "recipients": len(recipients | self._others_that_had_her_eggs()),
-        }
+        was_treatment = ~Q(entered_in_error__in=[UNDONE, HIDDEN])
+        recipients = set(self.recipients.filter(was_treatment).values_list("pk", flat=True))
+        return Counts(
+            cycles=self.rows(Cycle).filter(was_treatment).count(),
+            embryos=self.rows(Embryo).filter(was_treatment).count(),
+            transfers=self.rows(Transfer).filter(was_treatment).count(),
+            recordings=self.rows(Recording).filter(was_treatment).count(),
+            advice=self.rows(Advice).count(),
+            stored=Embryo.objects.stored().filter(cycle__patient__in=self.patients).count(),
+            recipients=len(recipients | self._others_that_had_her_eggs()),
+        )
 
     def _others_that_had_her_eggs(self) -> set[int]:
         """The cycles whose transfer or warming in the app says so."""

@@ -47,7 +47,7 @@ def patient_data(request: Request, pk: int) -> HttpResponse:
         messages.success(request, "Her data is erased. Backups that were made before now still hold it.")
         return redirect("patient_requests")
     audit.record("patient_data.read", by=request.user, kind=audit.Kind.READ, patient_pk=pk)
-    context = {"form": form, "patient": patient, "counts": held.summary()}
+    context = {"form": form, "patient": patient, "counts": held.counts()}
     return render(request, "privacy/patient.html", context | {"open_files": Import.objects.open().count()})
 
 

@@ -275,7 +275,7 @@ def test_erasing_one_of_two_linked_patients_leaves_the_others_record_true(stored
     warm(cycle, (stored[0], "survived"), (stored[1], "lost"))
     warm(thaw, eggs=[(lot, 6, 5)])
     record_transfer(cycle, [stored[0].pk], on=days_ago(0), by=None)
-    assert Holdings(giver.clinic_id).summary()["recipients"] == 2
+    assert Holdings(giver.clinic_id).counts().recipients == 2
 
     erase_patient((giver if erased == "giver" else cycle.patient).clinic_id, reason="Asked", by=None)
     if erased == "giver":

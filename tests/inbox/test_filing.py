@@ -1,4 +1,6 @@
+import json
 from itertools import permutations
+from zipfile import ZipFile
 
 import pytest
 from django.db import transaction
@@ -15,7 +17,8 @@ from apps.inbox.keeping import keep_results
 from apps.inbox.models import Item, LabCode
 from apps.inbox.reading.messages import read_results
 from apps.privacy.erasing import erase_patient
-from apps.privacy.holdings import look_up
+from apps.privacy.exporting import export_patient
+from apps.privacy.holdings import Holdings, look_up
 from apps.tvus.models import Recording
 from ivf.record import stimulation
 from ivf.record.values import Reading
@@ -231,3 +234,23 @@ def test_someone_known_only_to_the_inbox_can_be_erased_and_is_not_brought_back(t
     assert not Item.objects.exists()
     assert take_in(oru("P9")) == take_in(report(patient="P9")) == "refused"
     assert "P9" not in str(Item.objects.values_list())
+
+
+def test_her_copy_has_no_result_that_names_another_woman_under_her_id(take_in, anna):
+    another = {"name": "Lopez^Berta", "born": "19850102", "value": "7.77"}
+    assert take_in(oru()) == "filed"
+    take_in(oru(order="A", status="P", **another))
+    take_in(oru(order="A", at="1000", **another))
+    take_in(oru(code="X1^Unmapped^L", **another))
+    copied = json.loads(ZipFile(export_patient(Holdings("P1"), by=None)).read("records.json"))["inbox"]
+    assert (Item.objects.count(), [item["content"]["value"] for item in copied]) == (4, ["2.1"])
+
+
+def test_erasure_takes_every_version_of_what_names_her_under_another_patients_id(take_in, anna):
+    make_patient(clinic_id="P2", name="Berta Lopez")
+    twin = make_patient(clinic_id="P3", name=anna.name, date_of_birth=anna.date_of_birth)
+    take_in(oru("P2", order="A", status="P"))
+    take_in(oru("P2", order="A", at="1000"))
+    take_in(oru("P3", status="P"))
+    erase_patient("P1", reason="Asked", by=None)
+    assert [item.patient for item in Item.objects.all()] == [twin]

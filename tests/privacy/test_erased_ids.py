@@ -64,6 +64,8 @@ def test_the_first_releases_digests_are_sealed_and_still_keep_her_out(import_fil
 def test_an_undone_import_is_not_counted_among_her_cycles(import_file):
     make_cycle(make_patient(clinic_id="007"))
     import_file(FILE)
-    assert [Holdings("007").summary()[name] for name in ("cycles", "embryos", "transfers")] == [2, 1, 1]
+    counts = Holdings("007").counts()
+    assert (counts.cycles, counts.embryos, counts.transfers) == (2, 1, 1)
     undo_import(Import.objects.get(), by=None)
-    assert [Holdings("007").summary()[name] for name in ("cycles", "embryos", "transfers")] == [1, 0, 0]
+    counts = Holdings("007").counts()
+    assert (counts.cycles, counts.embryos, counts.transfers) == (1, 0, 0)
