@@ -1,4 +1,4 @@
-"""A worker. `celery --app ivfclinic worker` runs one too, but Celery's command line adds a tenth to its memory."""
+"""A worker. It starts without Celery's command line, which would add a tenth to its memory."""
 
 import os
 import socket
@@ -9,8 +9,6 @@ os.environ.setdefault("CELERY_SKIP_CHECKS", "1")  # they would load every page i
 
 from apps.jobs.broker import app
 from apps.jobs.consumer import Upkeep
-
-__all__ = ["app"]
 
 app.steps["consumer"].add(Upkeep)
 

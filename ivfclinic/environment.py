@@ -16,6 +16,7 @@ CONNECT_SECONDS = 3
 WRITER_WAIT_SECONDS = 60
 SHORTEST_SECRET = 50
 WIDEST_NETWORK = 16
+QUIET_HOURS = 72
 LONGEST_ISSUER = 200  # allauth's column for it
 # Checkpoints are left to `plumbing/checkpoints.py`. With no limit, the log would keep old pages past its end.
 PRAGMAS = "PRAGMA journal_mode=WAL; PRAGMA wal_autocheckpoint=0; PRAGMA journal_size_limit=0; PRAGMA secure_delete=ON"
@@ -124,7 +125,7 @@ class Feeds(NamedTuple):
     hl7_port: int = 0
     dicom_port: int = 0
     senders: tuple[IPv4Network, ...] = ()
-    quiet_hours: int = 72
+    quiet_hours: int = QUIET_HOURS
 
     @property
     def doors(self) -> list[str]:
@@ -141,8 +142,8 @@ class Feeds(NamedTuple):
 
 
 def feeds(data: Path) -> Feeds:
-    ports = [_whole_number(f"IVFCLINIC_{kind}_PORT", 1, 65535) for kind in ("HL7", "DICOM")]
-    if ports[0] and ports[0] == ports[1]:
+    hl7_port, dicom_port = (_whole_number(f"IVFCLINIC_{kind}_PORT", 1, 65535) for kind in ("HL7", "DICOM"))
+    if hl7_port and hl7_port == dicom_port:
         _refuse("IVFCLINIC_DICOM_PORT", "must differ from IVFCLINIC_HL7_PORT")
     try:
         senders = tuple(map(IPv4Network, _text("IVFCLINIC_SENDERS").replace(",", " ").split()))
@@ -153,7 +154,7 @@ def feeds(data: Path) -> Feeds:
     folder = Path(place).expanduser().absolute() if (place := _text("IVFCLINIC_INBOX")) else None
     if folder and folder.resolve() == data.resolve():
         _refuse("IVFCLINIC_INBOX", "must not be the data folder, since files that are taken in are removed from it")
-    return Feeds(folder, ports[0], ports[1], senders, _whole_number("IVFCLINIC_QUIET_HOURS", 1, 8760) or 72)
+    return Feeds(folder, hl7_port, dicom_port, senders, _whole_number("IVFCLINIC_QUIET_HOURS", 1, 8760) or QUIET_HOURS)
 
 
 def _whole_number(name: str, least: int, most: int) -> int:

@@ -1,5 +1,7 @@
 """Whether each part of the installation is working. It says nothing of patients, so it needs no sign-in."""
 
+from typing import NamedTuple
+
 from django.conf import settings
 from django.db import Error
 from django.http import HttpRequest, JsonResponse
@@ -14,13 +16,28 @@ from ivfclinic.plumbing import turns
 PARTS = ("database", "writes", "store", "disk", "secret", "broker", *Queue.values, "feeds")
 
 
-def parts() -> dict[str, bool]:
+class Report(NamedTuple):
+    working: dict[str, bool]  # by part
+
+    @property
+    def status(self) -> str:
+        """Without its database the clinic is down. Without anything else, pages still work."""
+        if not self.working["database"]:
+            return "down"
+        return "ok" if all(self.working.values()) else "degraded"
+
+    def to_json(self) -> dict[str, str | bool]:
+        return {"status": self.status, **self.working}
+
+
+def report() -> Report:
     try:
         served = Watch.served_queues()
         writes = not turns.is_stuck()
         feeds = _feeds()
     except Error:
-        served, writes, feeds = None, False, {"feeds": False} if settings.FEEDS.doors else {}
+        served, writes = None, False
+        feeds = {"feeds": False} if settings.FEEDS.doors else {}
     found = {
         "database": served is not None,
         "writes": writes,
@@ -29,7 +46,7 @@ def parts() -> dict[str, bool]:
         "secret": bool(environment.secret()) or data_folder.has_secret(settings.DATA, settings.SECRET_KEY),
     }
     queues = {queue: queue in (served or ()) for queue in Queue.values}
-    return found | {"broker": not broker_trouble()} | queues | feeds
+    return Report(found | {"broker": not broker_trouble()} | queues | feeds)
 
 
 def _feeds() -> dict[str, bool]:
@@ -39,16 +56,10 @@ def _feeds() -> dict[str, bool]:
     return {"feeds": all(feed.is_open for feed in feeds)} | {f"{feed.door}_feed": not feed.is_quiet for feed in feeds}
 
 
-def report() -> dict[str, object]:
-    """Without its database the clinic is down. Without anything else, pages still work."""
-    found = parts()
-    return {"status": "ok" if all(found.values()) else "degraded" if found["database"] else "down", **found}
-
-
 @allow(PUBLIC)
 def health(request: HttpRequest) -> JsonResponse:
     found = report()
-    return JsonResponse(found, status=200 if found["database"] else 503)
+    return JsonResponse(found.to_json(), status=200 if found.working["database"] else 503)
 
 
 def broker_trouble() -> str:

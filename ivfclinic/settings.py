@@ -223,7 +223,6 @@ CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_WORKER_POOL = "threads"  # each only waits for its job's own process
 CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = False
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
-# A worker that names no queue serves both.
 CELERY_TASK_QUEUES: dict[str, dict[str, str]] = {queue: {"routing_key": queue} for queue in ("tracking", "training")}
 CELERY_TASK_DEFAULT_QUEUE = "training"
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False

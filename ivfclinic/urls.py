@@ -14,4 +14,4 @@ WITH_PAGES = [
 
 urlpatterns = [path("health/", health, name="health"), *(path("", include(f"{app}.urls")) for app in WITH_PAGES)]
 
-handler500 = "apps.clinic.views.failure"
+handler500 = "apps.clinic.failures.failure"

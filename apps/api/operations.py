@@ -4,8 +4,9 @@ import json
 from collections.abc import Callable, Iterable, Sequence
 from enum import Enum, auto
 from functools import wraps
-from typing import Any
+from typing import Any, Generic, TypeVar
 
+from django.db.models import Model, QuerySet
 from django.shortcuts import get_object_or_404
 from django_filters import rest_framework as filters
 from drf_spectacular.utils import OpenApiParameter, extend_schema
@@ -24,6 +25,7 @@ from apps.clinic.pages import WithdrawalForm
 from apps.clinic.sources import Source, through
 
 Handler = Callable[..., Any]
+M = TypeVar("M", bound=Model)
 
 SOURCE = "How it first came in: `form`, `api`, `file` or `feed`, or blank if that is not known."
 KEY = OpenApiParameter(
@@ -52,7 +54,7 @@ def operation(
 
     def declare(handler: Handler) -> Handler:
         @wraps(handler)
-        def respond(view: "Resource", request: Request, **path: str) -> Response:
+        def respond(view: "Resource[Any]", request: Request, **path: str) -> Response:
             arguments: list[Any] = []
             if body:
                 checked = body(data=request.data)
@@ -101,11 +103,11 @@ class Withdrawn(serializers.Serializer):
     entered_in_error = serializers.CharField()
 
 
-class Resource(viewsets.GenericViewSet):
+class Resource(viewsets.GenericViewSet, Generic[M]):
     lookup_value_regex = "[0-9]{1,10}"
     filter_backends = [filters.DjangoFilterBackend]
     http_method_names = ["get", "post", "patch"]
-    patient_of: Callable[[Any], int] | None = None  # for records whose reads are audited
+    patient_of: Callable[[M], int] | None = None  # for records whose reads are audited
 
     @property
     def pagination_class(self) -> type[Pages] | None:
@@ -122,9 +124,8 @@ class Resource(viewsets.GenericViewSet):
         known = {"cursor", "limit", *self.filterset_class.base_filters} if self.action == "list" else set()
         if unknown := request.query_params.keys() - known:
             raise invalid(dict.fromkeys(unknown, "There is no such parameter."))
-        if unusable := [
-            name for name, values in request.query_params.lists() if len(values) > 1 or not values[0].strip()
-        ]:
+        given = request.query_params.lists()
+        if unusable := [name for name, values in given if len(values) > 1 or not values[0].strip()]:
             raise invalid(dict.fromkeys(unusable, "Give one value."))
 
     def show(self, answer: Any, shown: Any) -> Any:
@@ -145,17 +146,17 @@ class Resource(viewsets.GenericViewSet):
         found = self.read_all(self.paginate_queryset(self.filter_queryset(self.get_queryset())))
         return self.get_paginated_response(self.show(self.serializer_class(many=True), found))
 
-    def record(self) -> Any:
+    def record(self) -> M:
         return get_object_or_404(self.get_queryset(), pk=self.kwargs["pk"])
 
-    def read(self) -> Any:
+    def read(self) -> M:
         record = self.record()
         if patient_of := type(self).patient_of:
             action, patient = f"api_{self.basename}.read", patient_of(record)
             audit.record(action, record, by=self.request.user, kind=audit.Kind.READ, patient_pk=patient)
         return record
 
-    def read_all(self, found: Iterable[Any]) -> list[Any]:
+    def read_all(self, found: Iterable[M]) -> list[M]:
         found = list(found)
         if found and (patient_of := type(self).patient_of):
             patients = sorted(set(map(patient_of, found)))
@@ -175,7 +176,7 @@ class Resource(viewsets.GenericViewSet):
         )
 
 
-def named(records: Any, data: dict[str, Any], name: str) -> Any:
+def named(records: QuerySet[M], data: dict[str, Any], name: str) -> M:
     """The record whose ID a body gives under `name`."""
     if found := records.filter(pk=data.pop(name)).first():
         return found

@@ -1,6 +1,5 @@
 """A backup is a ZIP file of `backup.json`, a snapshot of the records, and under `files/` every file that they name."""
 
-import json
 import os
 import shutil
 import zlib
@@ -8,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
 
 from django.conf import settings
@@ -19,7 +18,7 @@ from django.db import connection
 from django.utils import timezone
 from pyrage.x25519 import Recipient
 
-from apps.backups import encryption, snapshot
+from apps.backups import encryption, manifest, snapshot
 from apps.clinic import audit, files
 from apps.clinic.models import LooseFile
 from apps.clinic.signin import second_factor
@@ -32,8 +31,7 @@ from ivfclinic.plumbing.schema import require_migrated
 from ivfclinic.plumbing.scratch import working_folder
 from ivfclinic.plumbing.turns import clinical_write
 
-FORMAT = 1
-ABOUT, RECORDS, FILES = "backup.json", "clinic.sqlite3", "files/"
+MANIFEST, RECORDS, FILES = "backup.json", "clinic.sqlite3", "files/"
 PIECE = 2**20
 LONGEST_RESTORE = timedelta(days=2)
 
@@ -67,8 +65,7 @@ def back_up(path: Path, progress: Progress, keys: Sequence[Recipient] = ()) -> l
             if files.recorded_names().issuperset(missing):
                 break
         archive.write(records, RECORDS, ZIP_DEFLATED, compresslevel=1)
-        about = {"format": FORMAT, "made_at": timezone.now().isoformat(), "simulated": settings.SIMULATED}
-        archive.writestr(ABOUT, json.dumps(about | {"second_factor_key": second_factor.key()}, indent=1))
+        archive.writestr(MANIFEST, manifest.written())
     made = {"files": len(copied), "missing": len(missing), "encrypted": bool(keys)}
     audit.record("backup.made", by=None, kind=audit.Kind.FILE, after=made)
     return _lacks(missing)
@@ -82,7 +79,7 @@ def restore(path: Path, progress: Progress, *, same_store: bool = False, key_fil
             working_folder(settings.SCRATCH) as folder,
             ZipFile(encryption.readable(path, key_file, folder)) as archive,
         ):
-            about = _about(archive)
+            about = _manifest_of(archive)
             call_command("migrate", verbosity=0)
             _require_empty()
             files.remove_unrecorded()  # what a killed restore left
@@ -123,24 +120,19 @@ def _lacks(missing: list[str]) -> list[str]:
 
 
 @clinical_write()
-def _restore_records(about: dict[str, Any]) -> None:
+def _restore_records(about: manifest.Manifest) -> None:
     _require_empty()
     snapshot.load()
     LooseFile.objects.all().delete()
-    second_factor.take_over(about["second_factor_key"])
-    erased.take_over(about["second_factor_key"])
-    audit.record("backup.restored", by=None, kind=audit.Kind.FILE, after={"made_at": about["made_at"]})
+    second_factor.take_over(about.second_factor_key)
+    erased.take_over(about.second_factor_key)
+    audit.record("backup.restored", by=None, kind=audit.Kind.FILE, after={"made_at": about.made_at})
 
 
-def _about(archive: ZipFile) -> dict[str, Any]:
-    if not {ABOUT, RECORDS}.issubset(archive.namelist()):
+def _manifest_of(archive: ZipFile) -> manifest.Manifest:
+    if not {MANIFEST, RECORDS}.issubset(archive.namelist()):
         raise BadZipFile
-    about: dict[str, Any] = json.loads(archive.read(ABOUT))
-    if about["format"] > FORMAT:
-        raise Refused("This backup was made by a later version of ivfclinic. Install that version or a newer one.")
-    if about["simulated"] != settings.SIMULATED:
-        raise Refused("The simulated demo and a real clinic never share data, so this backup does not belong here.")
-    return about
+    return manifest.read(archive.read(MANIFEST))
 
 
 def _require_empty() -> None:

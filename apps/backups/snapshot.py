@@ -50,10 +50,8 @@ def take(path: Path) -> None:
         with connection.cursor() as cursor:
             cursor.execute("VACUUM INTO %s", [str(path)])
         with opened(path), transaction.atomic(SNAPSHOT), connections[SNAPSHOT].cursor() as cursor:
-            for table in [
-                "clinic_cache",
-                *(model._meta.db_table for model in set(apps.get_models()) - set(kept_models())),
-            ]:
+            others = set(apps.get_models()) - set(kept_models())
+            for table in ["clinic_cache", *(model._meta.db_table for model in others)]:
                 cursor.execute(f"DELETE FROM {table}")
         return
     with opened(path), transaction.atomic(), transaction.atomic(SNAPSHOT), connection.cursor() as cursor:

@@ -37,7 +37,7 @@ def what_if(request: Request, pk: int) -> HttpResponse:
 @allow(Role.CLINICIAN)
 def enquiry(request: Request) -> HttpResponse:
     form = EnquiryForm(posted(request))
-    if not (cycle := form.submit(lambda _: record_enquiry(form.values, form.work_up, by=request.user))):
+    if not (cycle := form.submit(lambda _: record_enquiry(form.details, form.work_up, by=request.user))):
         return render(request, "chance/enquiry.html", {"form": form})
     try:
         return redirect("handout", advise(cycle, by=request.user).pk)

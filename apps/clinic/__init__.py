@@ -1,1 +1,1 @@
-"""Users, roles, policy, the catalogue of fields and the audit trail."""
+"""Users, roles, policy and the audit trail."""

@@ -1,7 +1,7 @@
 """Writes the audit trail. Actions call this inside their own transaction: signals would miss bulk writes."""
 
 from collections.abc import Collection, Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from django.db.models import Model
 
@@ -22,8 +22,8 @@ class Entry(NamedTuple):
     action: str
     subject: str
     patient_id: int
-    before: Mapping[str, Any] = {}
-    after: Mapping[str, Any] = {}
+    before: Mapping[str, object] = {}
+    after: Mapping[str, object] = {}
 
 
 def subject_name(model: type[Model], pk: int) -> str:
@@ -38,8 +38,8 @@ def record(
     kind: Kind = Kind.CHANGE,
     patient_pk: int | None = None,
     touched: Collection[int] | None = None,  # the patients of a bulk write, if they are known
-    before: Mapping[str, Any] | None = None,
-    after: Mapping[str, Any] | None = None,
+    before: Mapping[str, object] | None = None,
+    after: Mapping[str, object] | None = None,
 ) -> int:
     """Returns the event's number, which a write takes as its revision."""
     if kind == Kind.CHANGE:
@@ -67,7 +67,7 @@ def record_entries(entries: Iterable[Entry], *, by: User | None) -> int:
     return max(bulk.insert(AuditEvent, rows, kind=Kind.CHANGE.value, by_id=by.pk if by else None), default=0)
 
 
-def differences(instance: Model, values: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+def differences(instance: Model, values: Mapping[str, object]) -> tuple[dict[str, object], dict[str, object]]:
     """The before and after of those `values` that differ from the instance's."""
     after = {name: value for name, value in values.items() if getattr(instance, name) != value}
     return {name: getattr(instance, name) for name in after}, after

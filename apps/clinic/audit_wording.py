@@ -48,18 +48,18 @@ class Change(NamedTuple):
     after: str
 
 
-class Entry(NamedTuple):
+class Line(NamedTuple):
     event: AuditEvent
     what: str
     subject: str
     changes: list[Change]
 
 
-def entries(events: Sequence[AuditEvent], policy: Policy) -> list[Entry]:
+def lines(events: Sequence[AuditEvent], policy: Policy) -> list[Line]:
     models = {str(model._meta.verbose_name): model for model in apps.get_models()}
     names = _subjects_names(events, models)
     return [
-        Entry(
+        Line(
             event,
             _what(event.action),
             "" if event.kind == event.Kind.ACCESS and event.is_about_its_author else names.get(event.subject, ""),

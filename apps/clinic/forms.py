@@ -1,14 +1,15 @@
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 from django.contrib.auth.password_validation import validate_password
 
 from apps.clinic.letterhead import read_logo, save_letterhead
 from apps.clinic.models import AuditEvent, Letterhead, OwnField, Policy, User
-from apps.clinic.own_fields import change_proposed
+from apps.clinic.own_fields import FIXED, Definition, change_proposed
 from apps.clinic.pages import Form, UnversionedForm, VersionField
-from apps.clinic.policy import as_shown, as_stored, drafted, label_of, revise_policy
+from apps.clinic.policy import Settings, as_shown, as_stored, drafted, label_of, revise_policy
+from apps.clinic.users import Account, set_up_clinic
 from ivf.errors import Refused
 from ivf.record.catalogue import FIELDS
 from ivf.record.values import id_key, plain
@@ -47,7 +48,7 @@ class PolicyForm(Form):
         )
 
     @property
-    def values(self) -> dict[str, Any]:
+    def settings(self) -> Settings:
         return {name: as_stored(name, self.cleaned_data[name], self.policy) for name in self.names}
 
     @property
@@ -58,13 +59,13 @@ class PolicyForm(Form):
         """A value out of range is named at once, and not only when a reason has been given."""
         if not self.settings_in_error:
             try:
-                drafted(self.values)
+                drafted(self.settings)
             except Refused as refusal:
                 self.refuse(refusal)
 
     def save(self, by: User) -> Policy | None:
         return self.submit(
-            lambda data: revise_policy(self.values, reason=data["reason"], version=data["version"], by=by)
+            lambda data: revise_policy(self.settings, reason=data["reason"], version=data["version"], by=by)
         )
 
 
@@ -106,16 +107,7 @@ class LetterheadForm(UnversionedForm):
 
 
 class UserForm(UnversionedForm):
-    names: tuple[str, ...] = (
-        "username",
-        "first_name",
-        "last_name",
-        "is_clinician",
-        "is_embryologist",
-        "is_nurse",
-        "is_administrator",
-        "is_active",
-    )
+    names: tuple[str, ...] = tuple(Account.__annotations__)
 
     def __init__(self, data: Any, user: User) -> None:
         super().__init__(data, user, self.names)
@@ -142,8 +134,8 @@ class UserForm(UnversionedForm):
             self.add_error("password_again", "The two passwords differ.")
 
     @property
-    def account(self) -> dict[str, Any]:
-        return {name: self.cleaned_data[name] for name in self.names}
+    def account(self) -> Account:
+        return cast(Account, {name: self.cleaned_data[name] for name in self.names})
 
 
 class SetUpForm(UserForm):
@@ -156,9 +148,16 @@ class SetUpForm(UserForm):
         for name in LABORATORY_SETTINGS:
             self.fields[name].initial = None  # a wrong default would misread every grade or result
 
+    def save(self) -> User | None:
+        def save(data: dict[str, Any]) -> User:
+            settings = {name: data[name] for name in LABORATORY_SETTINGS}
+            return set_up_clinic(account=self.account, password=data["password"], settings=settings)
+
+        return self.submit(save)
+
 
 class OwnFieldForm(UnversionedForm):
-    names = ("label", "name", "kind", "known", "unit", "lowest", "highest", "options", "prominent", "retired")
+    names = tuple(Definition.__annotations__)
 
     def __init__(self, data: Any, field: OwnField) -> None:
         super().__init__(data, field, self.names)
@@ -167,19 +166,22 @@ class OwnFieldForm(UnversionedForm):
         hints = {"known": "Advice that is given before then does not use it."}
         self.fields.update(forms.fields_for_model(OwnField, list(self.names), widgets=widgets, help_texts=hints))
         self.fields["name"].validators += OwnField._meta.get_field("name").validators
-        for name in ("name", "kind", "unit") if field.pk else ():
-            self.fields[name].disabled = True
-        if not field.pk:
+        if field.pk:
+            for name in FIXED:
+                self.fields[name].disabled = True
+        else:
             del self.fields["retired"]
 
     @property
-    def values(self) -> dict[str, Any]:
-        return {name: value for name, value in self.cleaned_data.items() if name in self.names}
+    def definition(self) -> Definition:
+        return cast(Definition, {name: value for name, value in self.cleaned_data.items() if name in self.names})
 
     def unusual(self) -> Iterator[str]:
         own, data = self.own, self.cleaned_data
         if own.pk and not own.retired and (data["retired"] or data["known"] > own.known):
-            yield from filter(None, (warning for _, warning in change_proposed.send(type(self), field=own)))
+            for _, warning in change_proposed.send(type(self), field=own):
+                if warning:
+                    yield warning
 
     def clean_name(self) -> str:
         name: str = self.cleaned_data["name"]

@@ -1,7 +1,6 @@
 """Fields that a clinic adds to the catalogue."""
 
-from collections.abc import Mapping
-from typing import Any
+from typing import TypedDict
 
 from django.dispatch import Signal
 
@@ -12,16 +11,32 @@ from ivf.record.values import code_of, is_blank
 from ivfclinic.plumbing.turns import clinical_write
 
 MOST_OWN_FIELDS = 300
+FIXED = {"name", "kind", "unit"}
 
 # Sent with `field`, as it is stored, before it is retired or said to be known later. A receiver may return a warning.
 change_proposed = Signal()
 
 
+class Definition(TypedDict, total=False):
+    """What is left out stays as it is."""
+
+    label: str
+    name: str
+    kind: str
+    known: int
+    unit: str
+    lowest: float | None
+    highest: float | None
+    options: str
+    prominent: bool
+    retired: bool
+
+
 @clinical_write()
-def save_own_field(field: OwnField, values: Mapping[str, Any], *, by: User | None) -> OwnField:
+def save_own_field(field: OwnField, definition: Definition, *, by: User | None) -> OwnField:
     """Its name, kind and unit are fixed, and its choices only grow, so that stored values keep their meaning."""
-    before, after = audit.differences(field, values)
-    if field.pk and (fixed := after.keys() & {"name", "kind", "unit"}):
+    before, after = audit.differences(field, definition)
+    if field.pk and (fixed := after.keys() & FIXED):
         raise Refused("This cannot be changed. Retire the field and add another.", fixed.pop())
     old_choices = field.choices
     for name, value in after.items():
@@ -34,7 +49,7 @@ def save_own_field(field: OwnField, values: Mapping[str, Any], *, by: User | Non
         raise Refused(f"A clinic can add at most {MOST_OWN_FIELDS} fields.")
     if field.kind == OwnField.Kind.CHOICE:
         _require_choices(field.choices, old_choices)
-    if None not in (field.lowest, field.highest) and field.lowest >= field.highest:  # type: ignore[operator]
+    if field.lowest is not None and field.highest is not None and field.lowest >= field.highest:
         raise Refused("This must be above the lowest value.", "highest")
 
     action = "field.changed" if field.pk else "field.added"

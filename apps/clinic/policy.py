@@ -9,6 +9,9 @@ from ivf.errors import Refused, Stale
 from ivf.record.catalogue import RESULTS
 from ivfclinic.plumbing.turns import clinical_write
 
+# By their names in `Policy`. Those that are left out stay as they are.
+Settings = Mapping[str, float | str | None]
+
 RANGES = {
     "twin_limit_pct": (0, 100),
     "least_gain_pct": (0, 100),
@@ -68,31 +71,32 @@ def as_stored(name: str, shown: Any, policy: Policy) -> Any:
 
 
 @clinical_write()
-def revise_policy(values: Mapping[str, Any], *, reason: str, version: int, by: User | None) -> Policy:
+def revise_policy(settings: Settings, *, reason: str, version: int, by: User | None) -> Policy:
     current = Policy.current()
     if current.version != version:
         raise Stale
-    policy = drafted({**values, "by": by, "reason": reason})
+    policy = drafted(settings)
+    policy.by, policy.reason = by, reason
     policy.save()
-    before, after = audit.differences(current, values)
+    before, after = audit.differences(current, settings)
     audit.record("policy.revised", policy, by=by, before=before, after={**after, "reason": reason})
     return policy
 
 
-def drafted(values: Mapping[str, Any]) -> Policy:
+def drafted(settings: Settings) -> Policy:
     """The current policy with these changes, checked but not saved."""
     current = Policy.current()
     kept = {
         field.name: getattr(current, field.name)
         for field in Policy._meta.concrete_fields
-        if field.name not in ("id", "at")
+        if field.name not in ("id", "at", "by", "reason")
     }
-    policy = Policy(**{**kept, **values})
+    policy = Policy(**{**kept, **settings})
     _require_sensible(policy, current)
     return policy
 
 
-def revisions(names: Sequence[str]) -> list[tuple[Policy, list[str]]]:
+def changes_to(names: Sequence[str]) -> list[tuple[Policy, list[str]]]:
     """The versions that changed any of these fields, newest first, each with its changes in words."""
     found = []
     previous = Policy()

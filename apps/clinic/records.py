@@ -1,13 +1,13 @@
 """The three writes that every clinical record shares. Call them inside the action's `clinical_write`."""
 
-from collections.abc import Mapping
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 from django.dispatch import Signal
 
 from apps.clinic import audit
 from apps.clinic.models import Record, User
 from ivf.errors import Refused, Stale
+from ivfclinic.plumbing.bulk import Columns
 from ivfclinic.plumbing.turns import clinical_write
 
 R = TypeVar("R", bound=Record)
@@ -28,12 +28,12 @@ def create(record: R, *, by: User | None) -> R:
     return record
 
 
-def change(record: R, values: Mapping[str, Any], *, version: int, by: User | None) -> R:
-    """Save `values` unless the record has changed since the user was shown `version`. Returns it anew."""
+def change(record: R, columns: Columns, *, version: int, by: User | None) -> R:
+    """Save `columns` unless the record has changed since the user was shown `version`. Returns it anew."""
     rows = type(record)._default_manager.filter(pk=record.pk)
-    if record.version != version or not rows.filter(version=version).update(**values, version=version + 1):
+    if record.version != version or not rows.filter(version=version).update(**columns, version=version + 1):
         raise Stale
-    before, after = audit.differences(record, values)
+    before, after = audit.differences(record, columns)
     record = cast(R, rows.get())
     if after:
         changed.send(type(record), record=record, before=before)

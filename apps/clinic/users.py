@@ -1,19 +1,31 @@
 """Writes to users, and the first set-up."""
 
-from collections.abc import Mapping
-from typing import Any
+from typing import TypedDict
 
 from django.dispatch import Signal
 from django.utils.crypto import salted_hmac
 
 from apps.clinic import audit
 from apps.clinic.models import User
-from apps.clinic.policy import revise_policy
+from apps.clinic.policy import Settings, revise_policy
 from ivf.errors import Refused
 from ivfclinic.plumbing.turns import clinical_write
 
 # Sent with `user` and `by` when she is switched off or on: nothing that let her in before may do so again.
 switched = Signal()
+
+
+class Account(TypedDict, total=False):
+    """What is left out stays as it is."""
+
+    username: str
+    first_name: str
+    last_name: str
+    is_clinician: bool
+    is_embryologist: bool
+    is_nurse: bool
+    is_administrator: bool
+    is_active: bool
 
 
 def is_set_up() -> bool:
@@ -26,7 +38,7 @@ def set_up_key() -> str:
 
 
 @clinical_write()
-def set_up_clinic(*, account: Mapping[str, Any], password: str, settings: Mapping[str, Any]) -> User:
+def set_up_clinic(*, account: Account, password: str, settings: Settings) -> User:
     if is_set_up():
         raise Refused("This clinic has been set up already. Sign in instead.")
     user = save_user(User(), {**account, "is_administrator": True}, password=password, by=None)
@@ -35,10 +47,10 @@ def set_up_clinic(*, account: Mapping[str, Any], password: str, settings: Mappin
 
 
 @clinical_write()
-def save_user(user: User, values: Mapping[str, Any], *, password: str, by: User | None) -> User:
+def save_user(user: User, account: Account, *, password: str, by: User | None) -> User:
     """Add or change a user. A blank password leaves the old one."""
     is_new = not user.pk
-    before, after = audit.differences(user, values)
+    before, after = audit.differences(user, account)
     for name, value in after.items():
         setattr(user, name, value)
     if user.username.casefold() in {other.username.casefold() for other in User.objects.exclude(pk=user.pk)}:

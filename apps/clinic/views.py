@@ -1,19 +1,15 @@
-import sys
-
 from allauth.mfa.models import Authenticator
 from django.contrib import messages
 from django.contrib.auth import login, logout, update_session_auth_hash
 from django.db.models import Exists, OuterRef
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.template.loader import render_to_string
 from django.utils.crypto import constant_time_compare
 from django.views.decorators.http import require_POST
 
 from apps.clinic import audit, audit_wording
 from apps.clinic.access import PUBLIC, Request, allow
 from apps.clinic.forms import (
-    LABORATORY_SETTINGS,
     AuditFilterForm,
     LetterheadForm,
     OwnFieldForm,
@@ -24,27 +20,12 @@ from apps.clinic.forms import (
 from apps.clinic.models import AuditEvent, Letterhead, OwnField, Policy, Role, User
 from apps.clinic.own_fields import save_own_field
 from apps.clinic.pages import posted
-from apps.clinic.policy import revisions
+from apps.clinic.policy import changes_to
 from apps.clinic.signin import links
 from apps.clinic.signin.second_factor import has_second_factor, reset_second_factor
-from apps.clinic.users import is_set_up, save_user, set_up_clinic, set_up_key
-from ivfclinic.plumbing.outages import outage
+from apps.clinic.users import is_set_up, save_user, set_up_key
 
 EVENTS_ON_A_PAGE = 50
-
-
-def failure(request: HttpRequest) -> HttpResponse:
-    """Rendered without the request, since the database that knows its user may be what failed."""
-    cause = outage(sys.exception())
-    status = 503 if cause else 500
-    return HttpResponse(render_to_string(f"{status}.html", {"cause": cause, "typed": _typed(request)}), status=status)
-
-
-def _typed(request: HttpRequest) -> list[tuple[str, list[str]]]:
-    """What a form sent, so that it can be sent again. A password is never written into a page."""
-    if request.content_type != "application/x-www-form-urlencoded" or any("password" in name for name in request.POST):
-        return []
-    return list(request.POST.lists())
 
 
 @allow(PUBLIC)
@@ -56,12 +37,7 @@ def set_up(request: Request, key: str) -> HttpResponse:
         messages.error(request, "That is not the set-up link. Check that all of it was copied.")
         return redirect("account_login")
     form = SetUpForm(posted(request))
-
-    def save(data: dict) -> User:
-        settings = {name: data[name] for name in LABORATORY_SETTINGS}
-        return set_up_clinic(account=form.account, password=data["password"], settings=settings)
-
-    if user := form.submit(save):
+    if user := form.save():
         login(request, user)
         return redirect("today")
     return render(request, "clinic/set_up.html", {"form": form})
@@ -119,7 +95,7 @@ def clinic_settings(request: Request) -> HttpResponse:
     if form.save(by=request.user):
         messages.success(request, "The settings are saved. Grades already entered keep their meaning.")
         return redirect("settings")
-    return render(request, "clinic/settings.html", {"form": form, "revisions": revisions(form.names)})
+    return render(request, "clinic/settings.html", {"form": form, "revisions": changes_to(form.names)})
 
 
 @allow(Role.ADMINISTRATOR)
@@ -140,7 +116,7 @@ def own_fields(request: Request) -> HttpResponse:
 def edit_own_field(request: Request, pk: int | None = None) -> HttpResponse:
     field = get_object_or_404(OwnField, pk=pk) if pk else OwnField()
     form = OwnFieldForm(posted(request), field)
-    if form.submit(lambda data: save_own_field(field, form.values, by=request.user)):
+    if form.submit(lambda data: save_own_field(field, form.definition, by=request.user)):
         messages.success(request, f"{field.label} is saved.")
         return redirect("own_fields")
     return render(request, "clinic/own_field.html", {"form": form, "title": "Change a field" if pk else "Add a field"})
@@ -157,6 +133,6 @@ def audit_trail(request: Request) -> HttpResponse:
         found = AuditEvent.objects.filter(**wanted).select_related("by", "patient").order_by("-pk")
         events = list(found[: EVENTS_ON_A_PAGE + 1])
     audit.record("audit.read", by=request.user, kind=audit.Kind.READ)
-    shown = audit_wording.entries(events[:EVENTS_ON_A_PAGE], Policy.current())
+    shown = audit_wording.lines(events[:EVENTS_ON_A_PAGE], Policy.current())
     context = {"form": form, "entries": shown, "more": len(events) > EVENTS_ON_A_PAGE}
     return render(request, "clinic/audit.html", context)

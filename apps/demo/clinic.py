@@ -5,7 +5,7 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from apps.clinic.models import Role, User
-from apps.clinic.users import is_set_up, save_user
+from apps.clinic.users import Account, is_set_up, save_user
 from apps.demo.advised import add_advised_transfers
 from apps.demo.cases import add_cases
 from apps.demo.feeds import add_inbox
@@ -38,11 +38,19 @@ def ensure_demo_clinic(cycles: int = CYCLES) -> None:
     keep_the_morning_live(timezone.localdate())
 
 
+def _add_user(role: Role) -> User:
+    account = Account(
+        username=role.value,
+        is_clinician=role is Role.CLINICIAN,
+        is_embryologist=role is Role.EMBRYOLOGIST,
+        is_nurse=role is Role.NURSE,
+        is_administrator=role is Role.ADMINISTRATOR,
+    )
+    return save_user(User(), account, password=demo_password(), by=None)
+
+
 def _set_up(cycles: int) -> None:
-    users = {
-        role: save_user(User(), {"username": role.value, f"is_{role.value}": True}, password=demo_password(), by=None)
-        for role in reversed(Role)
-    }
+    users = {role: _add_user(role) for role in reversed(Role)}
     administrator, clinician, embryologist = users[Role.ADMINISTRATOR], users[Role.CLINICIAN], users[Role.EMBRYOLOGIST]
     today = timezone.localdate()
     file = BytesIO(history_file(islice(SimulatedClinic().cycles(today), cycles)))

@@ -7,6 +7,7 @@ from typing import Any
 from apps.clinic.models import User
 from apps.cycles.actions import save_cycle
 from apps.cycles.models import Cycle
+from apps.cycles.results import Typed
 from apps.patients.actions import register_patient
 from apps.patients.models import Patient
 from ivf.record.catalogue import RESULTS
@@ -29,6 +30,6 @@ def add_cycle(patient: Patient, start_date: date | None, *, by: User | None, **v
     return save_cycle(Cycle(patient=patient), start | values | results_among(values), by=by)
 
 
-def results_among(values: Mapping[str, Any]) -> dict[str, tuple[Reading, str]]:
+def results_among(values: Mapping[str, float]) -> dict[str, Typed]:
     """As a form gives them, from numbers in their standard units."""
     return {name: (Reading(value), RESULTS[name].unit) for name, value in values.items() if name in RESULTS}

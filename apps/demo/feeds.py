@@ -9,7 +9,7 @@ from apps.demo.entering import add_cycle, add_patient
 from apps.inbox.keeping import keep_results, keep_scan
 from apps.inbox.models import Door
 from apps.inbox.reading.messages import read_results
-from apps.inbox.reading.statements import Scan, Stage, Who
+from apps.inbox.reading.statements import Finality, Scan, Who
 from ivf.record import stimulation
 from ivf.record.values import Reading
 
@@ -20,7 +20,7 @@ def add_inbox(today: date, clinician: User) -> None:
     cycle = add_cycle(her, today - timedelta(days=7), by=clinician, protocol="antagonist", starting_dose_iu=150)
     save_visit(Visit(cycle=cycle), stimulation.Visit(today, e2_pg_ml=Reading(98)), by=clinician)
     who = Who((her.clinic_id,), her.name, born)
-    keep_scan(Scan(who, Stage.FINAL, today, None, "1", (14, 13, 12, 10), (15, 13, 11, 9), False, 8.5), Door.SCANNER)
+    keep_scan(Scan(who, Finality.FINAL, today, None, "1", (14, 13, 12, 10), (15, 13, 11, 9), False, 8.5), Door.SCANNER)
 
     hers = f"DEMO-FED||Fed^Freya||{born:%Y%m%d}"
     sent = (

@@ -63,7 +63,8 @@ class Morning:
     """Each woman is placed by today's day of her stimulation."""
 
     def __init__(self, today: date) -> None:
-        self.today, self.draw, self.names = today, random.Random(0), enumerate(itertools.cycle(NAMES.split(", ")), 1)
+        self.today, self.draw = today, random.Random(0)
+        self.names = enumerate(itertools.cycle(NAMES.split(", ")), 1)
         self.clinician, self.embryologist, self.nurse = (
             User.objects.filter(username=role.value).first() for role in (Role.CLINICIAN, Role.EMBRYOLOGIST, Role.NURSE)
         )

@@ -7,7 +7,7 @@ import random
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date, timedelta
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypedDict
 
 from ivf.record.catalogue import DIAGNOSES, FIELDS
 
@@ -18,10 +18,50 @@ class Embryo(NamedTuple):
     shared: float = 0
 
 
+class Cells(TypedDict, total=False):
+    """As they are written in a history file, where `None` is a blank."""
+
+    patient_id: str
+    cycle_id: str
+    source_cycle_id: str
+    start_date: date
+    cycle_type: str
+    age: float
+    egg_source: str
+    egg_age: float | None
+    previous_cycles: int
+    previous_births: int
+    previous_pregnancies: int
+    diagnoses: str
+    smoker: str
+    partner_age: int
+    bmi: float
+    weight_kg: int
+    amh_ng_ml: float
+    afc: int
+    protocol: str
+    starting_dose_iu: float
+    total_dose_iu: float
+    stimulation_days: int
+    cancelled: str
+    trigger_e2_pg_ml: int | None
+    oocytes: int
+    mature_oocytes: int
+    fertilised: int
+    insemination: str
+    embryos_frozen: int | None
+    endometrium_mm: float
+    transfer_day: int | None
+    embryos_transferred: int
+    embryo_grades: str
+    heartbeats: int
+    live_births: int | None
+
+
 class Simulated(NamedTuple):
     """A row of a history file, with the truth about its transfer."""
 
-    cells: dict[str, Any]
+    cells: Cells
     pregnancy: float = 0
     twins: float = 0
 
@@ -49,7 +89,7 @@ class SimulatedClinic:
         for number in range(1, 10**6):
             start = today - timedelta(days=self.random.randint(70, 365 * years))
             for order, cycle in enumerate(self._patient(start, today), 1):
-                cycle.cells.update(patient_id=f"SIM{number:05}", cycle_id=f"SIM{number:05}-{order}")
+                cycle.cells.update({"patient_id": f"SIM{number:05}", "cycle_id": f"SIM{number:05}-{order}"})
                 if "source_cycle_id" in cycle.cells:
                     cycle.cells["source_cycle_id"] = f"SIM{number:05}-1"
                 yield cycle
@@ -60,7 +100,7 @@ class SimulatedClinic:
         donor = draw.random() < (0.35 if age > 42 else 0.03)
         egg_age = draw.randint(21, 31) if donor else age
         reserve = draw.gauss(0.8 - 0.09 * (egg_age - 33), 0.7)
-        patient: dict[str, Any] = {
+        patient: Cells = {
             "age": age,
             "egg_source": "donor" if donor else "own",
             "egg_age": egg_age if donor else None,
@@ -68,14 +108,10 @@ class SimulatedClinic:
             "previous_births": (births := int(draw.random() < 0.2)),
             "previous_pregnancies": births + (draw.random() < 0.25),
             "diagnoses": draw.choice(list(DIAGNOSES)),
-        }
-        patient |= {
             "smoker": draw.choices(["no", "yes"], [6, 1])[0],
             "partner_age": round(max(20, age + draw.gauss(2, 4))),
         }
-        fresh: dict[str, Any] = (
-            patient | self._stimulation(reserve, donor) | {"start_date": start, "cycle_type": "fresh"}
-        )
+        fresh: Cells = {**patient, **self._stimulation(reserve, donor), "start_date": start, "cycle_type": "fresh"}
         uterus = (
             draw.gauss(0.55, 0.5) + 0.7 * births - 0.35 * patient["previous_cycles"] - 0.15 * max(0, fresh["bmi"] - 26)
         )
@@ -90,12 +126,12 @@ class SimulatedClinic:
             frozen["transfer_day"] = fresh["transfer_day"]
             stored = yield from self._transfer(frozen, stored, egg_age, uterus, today)
 
-    def _stimulation(self, reserve: float, donor: bool) -> dict[str, Any]:
+    def _stimulation(self, reserve: float, donor: bool) -> Cells:
         draw = self.random
         dose = 300 if reserve < 0.1 else 225 if reserve < 0.7 else 150 if reserve < 1.5 else 112.5
         oocytes = min(45, round(draw.gammavariate(7, math.exp(2 + 0.55 * reserve) * min(1, 0.4 + dose / 330) / 7)))
         days, bmi = draw.randint(8, 13), round(min(42, max(17.5, draw.gauss(25, 4))), 1)
-        cells: dict[str, Any] = {"bmi": bmi, "weight_kg": round(bmi * draw.gauss(1.66, 0.05) ** 2)}
+        cells: Cells = {"bmi": bmi, "weight_kg": round(bmi * draw.gauss(1.66, 0.05) ** 2)}
         if not donor:
             cells |= {
                 "amh_ng_ml": round(min(15, math.exp(reserve + draw.gauss(0, 0.25))), 2),
@@ -116,7 +152,7 @@ class SimulatedClinic:
             "insemination": draw.choice(["ivf", "icsi"]),
         }
 
-    def _culture(self, cycle: dict[str, Any]) -> list[Embryo]:
+    def _culture(self, cycle: Cells) -> list[Embryo]:
         """The usable embryos, best first."""
         draw, embryos = self.random, []
         shared = draw.gauss(0, self.frailty)
@@ -135,12 +171,12 @@ class SimulatedClinic:
         return [embryo._replace(shared=shared) for embryo in sorted(embryos, key=lambda embryo: -embryo.quality)]
 
     def _transfer(
-        self, cycle: dict[str, Any], embryos: list[Embryo], egg_age: float, uterus: float, today: date
+        self, cycle: Cells, embryos: list[Embryo], egg_age: float, uterus: float, today: date
     ) -> Generator[Simulated, None, list[Embryo]]:
         """Yields the cycle, and returns the embryos that she will come back for."""
         draw = self.random
         if not embryos:
-            ending = {"transfer_day": None, "embryos_transferred": 0, "heartbeats": 0, "live_births": 0}
+            ending: Cells = {"transfer_day": None, "embryos_transferred": 0, "heartbeats": 0, "live_births": 0}
             yield Simulated(cycle | ending)
             return []
         # As in real clinics, those with poorer prospects are given two.
@@ -160,7 +196,7 @@ class SimulatedClinic:
         heartbeats = implanted + sum(draw.random() < self.splitting for _ in range(implanted))
         births = sum(draw.random() < _logistic(2.1 - 0.8 * ageing) for _ in range(heartbeats))
         is_born = heartbeats == 0 or cycle["start_date"] < today - timedelta(weeks=44)
-        transfer = {
+        transfer: Cells = {
             "embryos_frozen": len(left) if cycle["cycle_type"] == "fresh" else None,
             "endometrium_mm": endometrium,
             "embryos_transferred": len(chosen),

@@ -70,7 +70,7 @@ def register(item: Item, question: str, *, by: User) -> Item:
         raise Refused("She cannot be registered from these details. Register her on the Patients page.")
     if doubts := list(form.unusual()):
         raise Refused(f"{doubts[0]} If so, register her on the Patients page. If not, give that ID here.")
-    register_patient(form.values, by=by)
+    register_patient(form.details, by=by)
     reopen(item)
     return item
 

@@ -10,10 +10,10 @@ from apps.inbox.filing.measurements import values_of
 from apps.inbox.filing.places import ThatVisit
 from apps.inbox.models import PARTS_OF_A_SHEET, Hold, Item, Kind, Status
 from apps.inbox.reading.analytes import ANALYTES
-from apps.inbox.reading.statements import Cine, Dish, Disputed, LabResult, Scan, SheetRow, Stage, Statement
+from apps.inbox.reading.statements import Cine, Dish, Disputed, Finality, LabResult, Scan, SheetRow, Statement
 from ivf.record.dates import said
 
-STAGES = {Stage.PRELIMINARY: "preliminary", Stage.CORRECTED: "corrected", Stage.WITHDRAWN: "withdrawn"}
+STAGES = {Finality.PRELIMINARY: "preliminary", Finality.CORRECTED: "corrected", Finality.WITHDRAWN: "withdrawn"}
 
 
 class Line(NamedTuple):

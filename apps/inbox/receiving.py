@@ -11,7 +11,7 @@ from apps.inbox.keeping import NoRoom, Receipt, fingerprint, keep_file, keep_res
 from apps.inbox.models import Door, Item, Kind, Status
 from apps.inbox.reading import messages
 from apps.inbox.reading.objects import read_object
-from apps.inbox.reading.statements import Scan, Who
+from apps.inbox.reading.statements import Scan, SheetTally, Who
 from ivf.errors import Refused
 from ivf.motion.containers import START_BYTES, Container, container_of
 
@@ -27,8 +27,10 @@ def receive_file(path: Path, door: Door) -> Receipt:
             return _receive_batch(path, door)
         if (container := container_of(start)) is Container.DICOM:
             return receive_object(path, door)
-        if container or not start:
-            raise Refused("A video names no patient. Upload it on her cycle's page." if start else "The file is empty.")
+        if container:
+            raise Refused("A video names no patient. Upload it on her cycle's page.")
+        if not start:
+            raise Refused("The file is empty.")
         return _receive_sheet(path, door)
     except NoRoom:
         raise
@@ -82,7 +84,7 @@ def _may_bring_more(sheet: Item) -> bool:
     if sheet.status == Status.REFUSED or (sheet.source and sheet.source.undone_at):
         return True
     is_the_latest = not Item.objects.filter(kind=Kind.SHEET, key=sheet.key, pk__gt=sheet.pk).exists()
-    return bool(sheet.content.get("left_out")) and is_the_latest
+    return bool(sheet.says(SheetTally).left_out) and is_the_latest
 
 
 def _keep(path: Path, new: Item) -> Receipt:
@@ -95,4 +97,4 @@ def _keep(path: Path, new: Item) -> Receipt:
         read_file(item)
     elif item is not new:
         return Receipt.of_a_repeat(item)
-    return Receipt(Status.WAITING if item.content.get("waiting") else item.status, item.reason)
+    return Receipt(Status.WAITING if item.says(SheetTally).waiting else item.status, item.reason)

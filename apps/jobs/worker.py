@@ -6,7 +6,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import NamedTuple
 
 from django.conf import settings
 from django.db import Error, connection
@@ -16,13 +16,19 @@ from django.utils.module_loading import import_string
 
 from apps.jobs.models import Job
 from ivf.errors import Refused
-from ivfclinic.plumbing.outages import DATABASE_AWAY, DATABASE_BUSY, outage
+from ivfclinic.plumbing.outages import DATABASE_AWAY, DATABASE_BUSY, outage, unexpected
 
 logger = logging.getLogger(__name__)
 
 HEARTBEAT_SECONDS = 3
 
 State = Job.State
+
+
+class Ending(NamedTuple):
+    state: Job.State
+    result_url: str = ""
+    failure: str = ""
 
 
 def run_apart(job_id: int) -> None:
@@ -62,26 +68,24 @@ def _attempt(job_id: int) -> None:
     attempt = Job.objects.filter(pk=job_id, state=State.RUNNING, attempts=job.attempts)
     with _heartbeat(attempt):
         ending = _work(job, attempt)
-    attempt.update(**ending, step="", last_seen_at=Now())
+    progress = 1 if ending.state == State.DONE else F("progress")
+    attempt.update(**ending._asdict(), progress=progress, step="", last_seen_at=Now())
 
 
-def _work(job: Job, attempt: QuerySet[Job]) -> dict[str, Any]:
+def _work(job: Job, attempt: QuerySet[Job]) -> Ending:
     def progress(share: float, step: str) -> None:
         attempt.update(progress=share, step=step, last_seen_at=Now())
 
     try:
-        address = import_string(job.task)(job, progress, **job.arguments)
+        return Ending(State.DONE, result_url=import_string(job.task)(job, progress, **job.arguments))
     except Refused as refusal:
-        failure = str(refusal)
+        return Ending(State.FAILED, failure=str(refusal))
     except Exception as error:
         if (cause := outage(error)) in (DATABASE_AWAY, DATABASE_BUSY):
             raise
         logger.exception("Job %s failed.", job.pk)
-        unexpected = f"An unexpected error stopped it ({type(error).__name__}). The server's log says where."
-        failure = f"{cause} Try again once that is put right." if cause else unexpected
-    else:
-        return {"state": State.DONE, "progress": 1, "result_url": address}
-    return {"state": State.FAILED, "failure": failure}
+        failure = f"{cause} Try again once that is put right." if cause else unexpected(error)
+        return Ending(State.FAILED, failure=failure)
 
 
 @contextmanager

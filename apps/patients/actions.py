@@ -1,5 +1,5 @@
-from collections.abc import Mapping
-from typing import Any
+from datetime import date
+from typing import TypedDict
 
 from django.utils import timezone
 
@@ -11,14 +11,29 @@ from ivf.record.values import id_key
 from ivfclinic.plumbing.turns import clinical_write
 
 
-@clinical_write()
-def register_patient(values: Mapping[str, Any], *, by: User | None) -> Patient:
-    return records.create(Patient(**checked(values, Patient())), by=by)
+class Details(TypedDict, total=False):
+    """What is left out stays as it is."""
+
+    clinic_id: str
+    name: str
+    date_of_birth: date | None
+    twins_unsafe: bool | None
+
+
+class PatientColumns(Details, total=False):
+    id_key: str
+    shares_id: bool
+    folded_name: str
 
 
 @clinical_write()
-def update_patient(patient: Patient, values: Mapping[str, Any], *, version: int, by: User | None) -> Patient:
-    return records.change(patient, checked(values, patient), version=version, by=by)
+def register_patient(details: Details, *, by: User | None) -> Patient:
+    return records.create(Patient(**checked_columns(details, Patient())), by=by)
+
+
+@clinical_write()
+def update_patient(patient: Patient, details: Details, *, version: int, by: User | None) -> Patient:
+    return records.change(patient, checked_columns(details, patient), version=version, by=by)
 
 
 @clinical_write()
@@ -29,7 +44,9 @@ def link_patients(patient: Patient, other: Patient, role: str, *, by: User | Non
     if other.pk == patient.pk:
         raise Refused("This is her own ID.", "other")
     between = Link.objects.of(patient).of(other).filter(role=role)
-    if between.exists() if role == Link.Role.PARTNER else between.filter(patient=patient).exists():
+    if role != Link.Role.PARTNER:  # only a partner is one from either side
+        between = between.filter(patient=patient)
+    if between.exists():
         raise Refused("They are linked in this way already.", "other")
     return records.create(Link(patient=patient, other=other, role=role), by=by)
 
@@ -40,15 +57,15 @@ def require_in_use(patient: Patient) -> None:
         raise Refused("This patient's record has just been erased, or marked as entered in error.")
 
 
-def checked(values: Mapping[str, Any], patient: Patient) -> dict[str, Any]:
-    """The columns to write for these values."""
-    values, clinic_id = dict(values), values.get("clinic_id", patient.clinic_id)
+def checked_columns(details: Details, patient: Patient) -> PatientColumns:
+    columns: PatientColumns = {**details, "folded_name": folded(details.get("name", patient.name))}
+    clinic_id = details.get("clinic_id", patient.clinic_id)
     if clinic_id != patient.clinic_id:
         if other := Patient.objects.with_id(clinic_id).exclude(pk=patient.pk).first():
             spelling = "" if other.clinic_id == clinic_id else f", written {other.clinic_id}"
             raise Refused(f"Another patient has this ID{spelling}. Search for her instead.", "clinic_id")
-        values.update(id_key=id_key(clinic_id), shares_id=False)
-    born = values.get("date_of_birth")
+        columns["id_key"], columns["shares_id"] = id_key(clinic_id), False
+    born = details.get("date_of_birth")
     if born and not 12 <= timezone.localdate().year - born.year <= 100:
         raise Refused("This would make her younger than 12 or older than 100. Check the year.", "date_of_birth")
-    return {**values, "folded_name": folded(values.get("name", patient.name))}
+    return columns

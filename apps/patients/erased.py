@@ -6,9 +6,7 @@ A short ID can be guessed from its digest, so the digests are encrypted under th
 import hashlib
 from collections.abc import Iterable
 
-from cryptography.fernet import Fernet, InvalidToken
-
-from apps.clinic.signin.second_factor import key
+from apps.clinic import sealing
 from apps.patients.models import ErasedId, Patient
 from ivf.errors import Refused
 from ivf.record.values import id_key
@@ -24,38 +22,31 @@ def digest(column: str, value: str) -> str:
 
 
 def remember(patient: Patient, column: str, values: Iterable[str]) -> None:
-    cipher = Fernet(key())
     ErasedId.objects.bulk_create(
-        ErasedId(patient=patient, sealed=cipher.encrypt(digest(column, value).encode()).decode()) for value in values
+        ErasedId(patient=patient, sealed=sealing.seal(digest(column, value))) for value in values
     )
 
 
 def patients() -> dict[str, int]:
     """Each erased patient's number, by the `digest` of each of her IDs."""
-    cipher = Fernet(key())
-    try:
-        return {cipher.decrypt(each.sealed).decode(): each.patient_id for each in ErasedId.objects.order_by("pk")}
-    except InvalidToken:
-        raise Refused(UNREADABLE) from None
+    key, found = sealing.key(), {}
+    for sealed, patient in ErasedId.objects.order_by("pk").values_list("sealed", "patient"):
+        if (opened := sealing.unseal(sealed, key)) is None:
+            raise Refused(UNREADABLE)
+        found[opened] = patient
+    return found
 
 
 def unreadable() -> list[int]:
-    return [each.pk for each in ErasedId.objects.all() if not _opened(each, key())]
+    key = sealing.key()
+    return [each.pk for each in ErasedId.objects.all() if sealing.unseal(each.sealed, key) is None]
 
 
 def take_over(old_key: str) -> None:
-    """Encrypts under this installation's secret what another's encrypted."""
+    """From another installation."""
     for each in ErasedId.objects.all():
-        if opened := _opened(each, old_key):
-            each.sealed = Fernet(key()).encrypt(opened).decode()
-            each.save()
-
-
-def _opened(erased: ErasedId, under: str) -> bytes:
-    try:
-        return Fernet(under).decrypt(erased.sealed)
-    except InvalidToken:
-        return b""
+        each.sealed = sealing.reseal(each.sealed, old_key)
+        each.save()
 
 
 def digests(column: str, value: str) -> set[str]:

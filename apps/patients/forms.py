@@ -6,6 +6,7 @@ from django import forms
 from apps.clinic.fields import form_field
 from apps.clinic.models import Policy
 from apps.clinic.pages import DateInput, Form, VersionField
+from apps.patients.actions import Details
 from apps.patients.identity import has_her_name_and_birth_date
 from apps.patients.models import Link, Patient
 from ivf.record.catalogue import ID_LENGTH
@@ -32,8 +33,12 @@ class PatientForm(Form):
         self.patient = patient
 
     @property
-    def values(self) -> dict[str, Any]:
-        return {name: self.cleaned_data[name] for name in self.names}
+    def details(self) -> Details:
+        data = self.cleaned_data
+        details = Details(clinic_id=data["clinic_id"], name=data["name"], date_of_birth=data["date_of_birth"])
+        if "twins_unsafe" in self.fields:
+            details["twins_unsafe"] = data["twins_unsafe"]
+        return details
 
     def unusual(self) -> Iterator[str]:
         name, born = self.cleaned_data["name"], self.cleaned_data["date_of_birth"]

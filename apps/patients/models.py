@@ -10,6 +10,8 @@ from ivf.record.values import id_key
 from ivfclinic.plumbing import statements
 from ivfclinic.plumbing.statements import Keys
 
+MOST_FOUND = 25  # by one search
+
 
 def folded(text: str) -> str:
     """Without case or accents, so that "muller" finds Müller."""

@@ -10,10 +10,8 @@ from apps.clinic.pages import posted
 from apps.patients.actions import link_patients, register_patient, update_patient
 from apps.patients.forms import JoinForm, LinkForm, PatientForm, SearchForm
 from apps.patients.joining import join_patients, shared_ids
-from apps.patients.models import Link, Patient
+from apps.patients.models import MOST_FOUND, Link, Patient
 from apps.patients.pages import get_patient, patient_page, withdrawal_page
-
-MOST_FOUND = 25
 
 
 @allow(*CLINICAL)
@@ -34,7 +32,7 @@ def search(request: Request) -> HttpResponse:
 @allow(Role.CLINICIAN)
 def register(request: Request) -> HttpResponse:
     form = PatientForm(posted(request), Patient())
-    if patient := form.submit(lambda data: register_patient(form.values, by=request.user)):
+    if patient := form.submit(lambda data: register_patient(form.details, by=request.user)):
         return redirect(patient)
     return render(request, "patients/register.html", {"form": form})
 
@@ -43,7 +41,7 @@ def register(request: Request) -> HttpResponse:
 def edit(request: Request, pk: int) -> HttpResponse:
     patient = get_patient(pk)
     form = PatientForm(posted(request), patient)
-    if form.submit(lambda data: update_patient(patient, form.values, version=data["version"], by=request.user)):
+    if form.submit(lambda data: update_patient(patient, form.details, version=data["version"], by=request.user)):
         return redirect(patient)
     return patient_page(request, "patients/edit.html", patient, form=form)
 

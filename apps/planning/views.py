@@ -8,7 +8,7 @@ from apps.clinic import audit
 from apps.clinic.access import CLINICAL, SIGNED_IN, Request, allow
 from apps.clinic.models import Policy, Role
 from apps.clinic.pages import posted
-from apps.clinic.policy import drafted, revisions
+from apps.clinic.policy import changes_to, drafted
 from apps.cycles.pages import cycle_page, get_cycle
 from apps.learning.advice import latest_decision
 from apps.learning.pages import shown
@@ -64,7 +64,9 @@ def twin_policy(request: Request) -> HttpResponse:
     if form.save(by=request.user):
         messages.success(request, "The twin policy is saved. It applies to every plan from now on.")
         return redirect("twin_policy")
-    return render(request, "planning/policy.html", {"form": form, "policy": policy, "revisions": revisions(form.names)})
+    return render(
+        request, "planning/policy.html", {"form": form, "policy": policy, "revisions": changes_to(form.names)}
+    )
 
 
 @allow(Role.EMBRYOLOGIST)
@@ -75,7 +77,7 @@ def preview(request: Request) -> HttpResponse:
     context: dict[str, object] = {"in_error": form.settings_in_error}
     if not form.settings_in_error:
         try:
-            draft = drafted(form.values)
+            draft = drafted(form.settings)
             context = {
                 "draft": draft,
                 "replay": (replayed := replay(draft)),

@@ -22,3 +22,8 @@ def outage(error: BaseException | None) -> str:
             return DATABASE_BUSY
         return "" if code == "SQLITE_ERROR" else DATABASE_AWAY  # that one is a faulty query
     return STORE_AWAY if type(error).__module__.startswith(("boto", "s3transfer")) else ""
+
+
+def unexpected(error: Exception) -> str:
+    """For any other. Its message may quote a patient's data."""
+    return f"An unexpected error stopped it ({type(error).__name__}). The server's log says where."

@@ -14,7 +14,7 @@ from django.core.management import CommandError, call_command
 from django.db import connection
 from django.urls import reverse
 
-from apps.backups import archive, snapshot
+from apps.backups import archive, manifest, snapshot
 from apps.chance import advice as chance
 from apps.chance.question import CHANCE
 from apps.clinic.files import recorded_names
@@ -233,15 +233,21 @@ def test_a_restore_refuses_a_clinic_with_data_and_a_backup_that_is_damaged_or_fo
         command("restore", backup)
 
     lose_everything(store)
-    with ZipFile(later := io.BytesIO(), "w") as written:
-        written.writestr(archive.ABOUT, json.dumps({"format": archive.FORMAT + 1}))
-        written.writestr(archive.RECORDS, "")
+
+    def saying(text):
+        with ZipFile(file := io.BytesIO(), "w") as written:
+            written.writestr(archive.MANIFEST, text)
+            written.writestr(archive.RECORDS, "")
+        return file.getvalue()
+
     whole = backup.read_bytes()
     for content, said in [
         (whole[:-200], "is damaged"),
         (whole.replace(b"3333333333", b"3333343333"), "is damaged"),
         (b"age\n33", "not a backup"),
-        (later.getvalue(), "a later version"),
+        (saying(json.dumps({"format": manifest.FORMAT + 1})), "a later version"),
+        (saying(json.dumps({"format": 1})), "not a backup"),
+        (saying("notes"), "not a backup"),
         (STORED[0].read_bytes(), "never share data"),
     ]:
         with pytest.raises(CommandError, match=said):

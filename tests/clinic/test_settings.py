@@ -9,9 +9,9 @@ from django.urls import reverse
 from PIL import Image
 
 from apps.backups.snapshot import kept_models
+from apps.clinic.failures import failure
 from apps.clinic.models import Letterhead, Policy
 from apps.clinic.policy import revise_policy
-from apps.clinic.views import failure
 from tests.building import form_data, make_cycle, make_own_field
 
 

@@ -95,11 +95,11 @@ def test_the_pages_queries_do_not_grow(take_in, anna, nurse, signed_in):
 
 
 def test_health_and_today_report_a_feed_that_has_stopped_or_gone_quiet(settings, nurse, signed_in):
-    assert "feeds" not in health.report()
+    assert "feeds" not in health.report().working
     settings.FEEDS, browser = Feeds(hl7_port=2575), signed_in(nurse)
-    assert health.report()["feeds"] is False
+    assert health.report().working["feeds"] is False
     assert "is not running" in browser.get(reverse("today")).text
     for hours, is_well in ((71, True), (73, False)):
         Feed.note("laboratory", open_at=timezone.now(), delivered_at=timezone.now() - timedelta(hours=hours))
-        assert (health.report()["feeds"], health.report()["laboratory_feed"]) == (True, is_well)
+        assert (health.report().working["feeds"], health.report().working["laboratory_feed"]) == (True, is_well)
     assert "has gone quiet" in browser.get(reverse("today")).text

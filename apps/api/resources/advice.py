@@ -7,6 +7,7 @@ from django.db.models import Prefetch, QuerySet
 from django_filters import rest_framework as filters
 from rest_framework import serializers
 from rest_framework.decorators import action
+from rest_framework.response import Response
 
 from apps.api.access import require_role
 from apps.api.bodies import Body, Confirmable, Typed, id_field, submit
@@ -104,7 +105,7 @@ class AdviceFilter(CycleRecordFilter):
     question = filters.ChoiceFilter(choices=[(name, name) for name in ADVISERS])
 
 
-class Advices(Resource):
+class Advices(Resource[Advice]):
     queryset = (
         advice_on_record()
         .select_related("cycle", "by")
@@ -118,7 +119,7 @@ class Advices(Resource):
         return unparsed(advice, "inputs", "outputs") if self.action == "list" else advice
 
     @operation("List the advice that has been given", CLINICAL, AdviceSerializer(many=True))
-    def list(self) -> Any:
+    def list(self) -> Response:
         return self.page()
 
     @operation("Read stored advice", CLINICAL, AdviceSerializer)

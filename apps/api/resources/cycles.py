@@ -6,6 +6,7 @@ from django.utils import timezone
 from django_filters import rest_framework as filters
 from rest_framework import serializers
 from rest_framework.decorators import action
+from rest_framework.response import Response
 
 from apps.api.access import require_role
 from apps.api.bodies import Body, Confirmable, id_field, submit, version_field
@@ -14,7 +15,7 @@ from apps.api.errors import invalid
 from apps.api.lists import IdFilter
 from apps.api.operations import SOURCE, Resource, Withdrawal, Withdrawn, named, operation, write
 from apps.clinic.access import CLINICAL, CLINICIAN_OR_EMBRYOLOGIST
-from apps.clinic.models import Policy, Role, User
+from apps.clinic.models import Policy, Record, Role, User
 from apps.cycles.actions import save_cycle
 from apps.cycles.forms import CatalogueForm, SectionForm
 from apps.cycles.history import cycle_rows
@@ -124,17 +125,17 @@ class CycleForm(CatalogueForm):
             raise invalid({name_of(name): reasons.get(name, "There is no such field.") for name in unknown})
 
 
-class Cycles(Resource):
+class Cycles(Resource[Cycle]):
     queryset, serializer_class, filterset_class = Cycle.objects.valid(), CycleSerializer, CycleFilter
     patient_of = attrgetter("patient_id")
 
-    def context_for(self, shown: Sequence[Any]) -> dict[str, Any]:
+    def context_for(self, shown: Sequence[Cycle]) -> dict[str, Any]:
         patients = {cycle.patient_id for cycle in shown}
         rows = cycle_rows(patients)
         return {"rows": rows, "with_events": with_events({pk: row.copy() for pk, row in rows.items()}, patients)}
 
     @operation("List cycles", CLINICAL, CycleSerializer(many=True))
-    def list(self) -> Any:
+    def list(self) -> Response:
         return self.page()
 
     @operation("Read a cycle", CLINICAL, CycleSerializer)
@@ -143,7 +144,7 @@ class Cycles(Resource):
 
     @operation("Find a cycle by its ID in the record system", CLINICAL, CycleSerializer(many=True), CycleSearch)
     @action(["post"], detail=False)
-    def search(self, data: dict[str, Any]) -> Any:
+    def search(self, data: dict[str, Any]) -> Sequence[Cycle]:
         return self.read_all(self.get_queryset().filter(**data))
 
     @write("Start a cycle", [Role.CLINICIAN], CycleSerializer, NewCycle, 201)
@@ -159,7 +160,7 @@ class Cycles(Resource):
 
     @write("Mark a cycle as entered in error", [Role.CLINICIAN], Withdrawn, Withdrawal)
     @action(["post"], detail=True)
-    def withdraw(self, data: dict[str, Any]) -> Any:
+    def withdraw(self, data: dict[str, Any]) -> Record:
         return self.withdrawn(data)
 
     def _save(self, cycle: Cycle, data: dict[str, Any]) -> Cycle:

@@ -2,10 +2,11 @@ from collections.abc import Iterator
 from operator import attrgetter
 from typing import Any
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, QuerySet
 from django_filters import rest_framework as filters
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
+from rest_framework.response import Response
 
 from apps.api.bodies import Body, Confirmable, submit
 from apps.api.errors import invalid
@@ -133,15 +134,13 @@ class DishForm(GridForm):
 class EmbryoFilter(CycleRecordFilter):
     state = filters.ChoiceFilter(choices=[*Embryo.Storage.choices, ("transferred", "Transferred")], method="in_state")
 
-    def in_state(self, embryos: Any, name: str, state: str) -> Any:
-        return (
-            embryos.filter(placement__isnull=False)
-            if state == "transferred"
-            else embryos.filter(placement=None, storage=state)
-        )
+    def in_state(self, embryos: QuerySet[Embryo], name: str, state: str) -> QuerySet[Embryo]:
+        if state == "transferred":
+            return embryos.filter(placement__isnull=False)
+        return embryos.filter(placement=None, storage=state)
 
 
-class Embryos(Resource):
+class Embryos(Resource[Embryo]):
     # As a join, this test would have SQLite sort every embryo for each page.
     queryset = (
         Embryo.objects.valid()
@@ -153,7 +152,7 @@ class Embryos(Resource):
     patient_of = attrgetter("patient_pk")
 
     @operation("List embryos", CLINICAL, EmbryoSerializer(many=True))
-    def list(self) -> Any:
+    def list(self) -> Response:
         return self.page()
 
     @operation("Read an embryo", CLINICAL, EmbryoSerializer)
@@ -161,17 +160,17 @@ class Embryos(Resource):
         return self.read()
 
 
-class Dishes(Resource):
+class Dishes(Resource[Cycle]):
     queryset = Cycle.objects.valid()
     patient_of = attrgetter("patient_id")
 
     @operation("Read a cycle's dish of embryos", CLINICAL, Dish)
-    def retrieve(self) -> Any:
+    def retrieve(self) -> list[Embryo]:
         """The ID is the cycle's."""
         return dish_of(self.read())
 
     @write("Add, grade, freeze or discard a cycle's embryos", [Role.EMBRYOLOGIST], Dish, DishChange)
-    def partial_update(self, data: dict[str, Any]) -> Any:
+    def partial_update(self, data: dict[str, Any]) -> list[Embryo]:
         """The ID is the cycle's. Embryos, days and fields that are not named stay as they are."""
         cycle, entries = self.record(), data.pop("embryos")
         numbers, version = [entry["number"] for entry in entries], data.pop("version", dish_version([]))

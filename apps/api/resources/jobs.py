@@ -1,7 +1,6 @@
-from typing import Any
-
 from django_filters import rest_framework as filters
 from rest_framework import serializers
+from rest_framework.response import Response
 
 from apps.api.operations import Resource, operation
 from apps.clinic.models import Role
@@ -22,11 +21,11 @@ class JobFilter(filters.FilterSet):
     state = filters.ChoiceFilter(choices=Job.State.choices)
 
 
-class Jobs(Resource):
+class Jobs(Resource[Job]):
     queryset, serializer_class, filterset_class = Job.objects.all(), JobSerializer, JobFilter
 
     @operation("List jobs", [Role.ADMINISTRATOR], JobSerializer(many=True))
-    def list(self) -> Any:
+    def list(self) -> Response:
         return self.page()
 
     @operation("Read a job", [Role.ADMINISTRATOR], JobSerializer)

@@ -4,6 +4,7 @@ from typing import Any
 from django_filters import rest_framework as filters
 from rest_framework import serializers
 from rest_framework.decorators import action
+from rest_framework.response import Response
 
 from apps.api.bodies import Body
 from apps.api.lists import IdFilter
@@ -74,15 +75,15 @@ class ModelVersionFilter(filters.FilterSet):
     job = IdFilter()
 
 
-class ModelVersions(Resource):
+class ModelVersions(Resource[ModelVersion]):
     queryset = ModelVersion.objects.defer("report")
     serializer_class, filterset_class = ModelVersionSerializer, ModelVersionFilter
 
-    def context_for(self, shown: Sequence[Any]) -> dict[str, Any]:
+    def context_for(self, shown: Sequence[ModelVersion]) -> dict[str, Any]:
         return {"active": [active_version(question) for question in QUESTIONS.values()]}
 
     @operation("List model versions", [Role.ADMINISTRATOR], ModelVersionSerializer(many=True))
-    def list(self) -> Any:
+    def list(self) -> Response:
         return self.page()
 
     @operation("Read a model version, with its validation", [SIGNED_IN], ModelReportSerializer)

@@ -1,22 +1,22 @@
+from collections.abc import Sequence
 from operator import attrgetter
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django_filters import rest_framework as filters
 from rest_framework import serializers
 from rest_framework.decorators import action
+from rest_framework.response import Response
 
 from apps.api.bodies import Body, Confirmable, id_field, submit, version_field
 from apps.api.errors import invalid
 from apps.api.lists import IdFilter
 from apps.api.operations import SOURCE, Resource, Withdrawal, Withdrawn, named, operation, write
 from apps.clinic.access import CLINICAL
-from apps.clinic.models import Role
+from apps.clinic.models import Record, Role
 from apps.patients.actions import link_patients, register_patient, update_patient
 from apps.patients.forms import PatientForm
-from apps.patients.models import Link, Patient
-
-MOST_FOUND = 25
+from apps.patients.models import MOST_FOUND, Link, Patient
 
 
 class PatientSerializer(serializers.ModelSerializer):
@@ -50,12 +50,12 @@ class PatientFilter(filters.FilterSet):
     twins_unsafe = filters.BooleanFilter()
 
 
-class Patients(Resource):
+class Patients(Resource[Patient]):
     queryset, serializer_class, filterset_class = Patient.objects.valid(), PatientSerializer, PatientFilter
     patient_of = attrgetter("pk")
 
     @operation("List patients", CLINICAL, PatientSerializer(many=True))
-    def list(self) -> Any:
+    def list(self) -> Response:
         return self.page()
 
     @operation("Read a patient", CLINICAL, PatientSerializer)
@@ -64,29 +64,28 @@ class Patients(Resource):
 
     @operation("Find patients", CLINICAL, PatientSerializer(many=True), PatientSearch)
     @action(["post"], detail=False)
-    def search(self, data: dict[str, Any]) -> Any:
+    def search(self, data: dict[str, Any]) -> Sequence[Patient]:
         """Posted, so that IDs and names stay out of addresses and logs. It gives at most 25."""
         if len(data) != 1:
             raise invalid("Give either clinic_id or query.")
-        found = (
-            Patient.objects.matching(data["query"]) if "query" in data else Patient.objects.with_id(data["clinic_id"])
-        )
+        patients = Patient.objects
+        found = patients.matching(data["query"]) if "query" in data else patients.with_id(data["clinic_id"])
         return self.read_all(found[:MOST_FOUND])
 
     @write("Register a patient", [Role.CLINICIAN], PatientSerializer, NewPatient, 201)
     def create(self, data: dict[str, Any]) -> Patient:
         form = PatientForm(None, Patient())
-        return submit(form, data, lambda _: register_patient(form.values, by=self.request.user))
+        return submit(form, data, lambda _: register_patient(form.details, by=self.request.user))
 
     @write("Change a patient", [Role.CLINICIAN], PatientSerializer, PatientChange)
     def partial_update(self, data: dict[str, Any]) -> Patient:
         patient, by = self.record(), self.request.user
         form = PatientForm(None, patient)
-        return submit(form, data, lambda _: update_patient(patient, form.values, version=data["version"], by=by))
+        return submit(form, data, lambda _: update_patient(patient, form.details, version=data["version"], by=by))
 
     @write("Mark a patient as entered in error", [Role.CLINICIAN], Withdrawn, Withdrawal)
     @action(["post"], detail=True)
-    def withdraw(self, data: dict[str, Any]) -> Any:
+    def withdraw(self, data: dict[str, Any]) -> Record:
         return self.withdrawn(data)
 
 
@@ -107,16 +106,16 @@ class NewLink(Body):
 class LinkFilter(filters.FilterSet):
     patient = IdFilter(method="at_either_end")
 
-    def at_either_end(self, links: Any, name: str, value: int) -> Any:
+    def at_either_end(self, links: QuerySet[Link], name: str, value: int) -> QuerySet[Link]:
         return links.filter(Q(patient=value) | Q(other=value))
 
 
-class Links(Resource):
+class Links(Resource[Link]):
     queryset, serializer_class, filterset_class = Link.objects.in_use(), LinkSerializer, LinkFilter
     patient_of = attrgetter("patient_id")
 
     @operation("List links between patients", CLINICAL, LinkSerializer(many=True))
-    def list(self) -> Any:
+    def list(self) -> Response:
         return self.page()
 
     @operation("Read a link", CLINICAL, LinkSerializer)
@@ -130,5 +129,5 @@ class Links(Resource):
 
     @write("Mark a link as entered in error", [Role.CLINICIAN], Withdrawn, Withdrawal)
     @action(["post"], detail=True)
-    def withdraw(self, data: dict[str, Any]) -> Any:
+    def withdraw(self, data: dict[str, Any]) -> Record:
         return self.withdrawn(data)

@@ -15,7 +15,7 @@ from apps.api.resources.advice import AdviceSerializer, or_declined
 from apps.api.resources.jobs import JobSerializer
 from apps.api.retries import Upload
 from apps.clinic.access import CLINICAL
-from apps.clinic.models import Role
+from apps.clinic.models import Record, Role
 from apps.cycles.models import Cycle
 from apps.learning.models import Advice
 from apps.tvus import actions
@@ -96,7 +96,7 @@ class NewMarks(Body):
     )
 
 
-class Uploads(Resource):
+class Uploads(Resource[Cycle]):
     queryset = Cycle.objects.valid()
 
     @operation(
@@ -127,13 +127,13 @@ class Uploads(Resource):
             return self.once(upload.identity, keep, 201)
 
 
-class Recordings(Resource):
+class Recordings(Resource[Recording]):
     queryset = Recording.objects.valid().select_related("cycle")
     serializer_class, filterset_class = RecordingSerializer, CycleRecordFilter
     patient_of = attrgetter("patient_pk")
 
     @operation("List recordings", CLINICAL, RecordingSerializer(many=True))
-    def list(self) -> Any:
+    def list(self) -> Response:
         return self.page()
 
     @operation("Read a recording, with the analysis that is in use", CLINICAL, AnalysedRecordingSerializer)
@@ -176,7 +176,7 @@ class Recordings(Resource):
 
     @write("Mark a recording as entered in error, and delete its file", [Role.CLINICIAN], Withdrawn, Withdrawal)
     @action(["post"], detail=True)
-    def withdraw(self, data: dict[str, Any]) -> Any:
+    def withdraw(self, data: dict[str, Any]) -> Record:
         return self.withdrawn(data, take_back)
 
 

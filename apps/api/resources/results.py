@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from operator import attrgetter
 from typing import Any
 
@@ -5,12 +6,14 @@ from django.db.models import Exists, OuterRef, Q
 from django_filters import rest_framework as filters
 from rest_framework import serializers
 from rest_framework.decorators import action
+from rest_framework.response import Response
 
 from apps.api.bodies import Confirmable, Typed, id_field, submit, version_field
 from apps.api.catalogue import in_standard_units, with_fields
 from apps.api.lists import IdFilter
 from apps.api.operations import SOURCE, Resource, Withdrawal, Withdrawn, named, operation, write
 from apps.clinic.access import CLINICAL, CLINICIAN_OR_NURSE
+from apps.clinic.models import Record
 from apps.cycles.forms import CorrectionForm, ResultsForm
 from apps.cycles.models import Measurement
 from apps.cycles.results import correct_result, record_results
@@ -54,7 +57,7 @@ class ResultFilter(filters.FilterSet):
     name = filters.ChoiceFilter(choices=[(name, name) for name in RESULTS])
 
 
-class Results(Resource):
+class Results(Resource[Measurement]):
     queryset = Measurement.objects.valid().filter(
         Exists(Patient.objects.valid().filter(pk=OuterRef("patient"))),
         Q(cycle=None) | Q(cycle__entered_in_error=""),
@@ -63,7 +66,7 @@ class Results(Resource):
     patient_of = attrgetter("patient_id")
 
     @operation("List results", CLINICAL, ResultSerializer(many=True))
-    def list(self) -> Any:
+    def list(self) -> Response:
         return self.page()
 
     @operation("Read a result", CLINICAL, ResultSerializer)
@@ -77,7 +80,7 @@ class Results(Resource):
         NewResults,
         201,
     )
-    def create(self, data: dict[str, Any]) -> Any:
+    def create(self, data: dict[str, Any]) -> Sequence[Measurement]:
         """For results taken between cycles. Those of a cycle are fields of that cycle."""
         patient = named(Patient.objects.valid(), data, "patient")
         form = ResultsForm(None, patient)
@@ -102,5 +105,5 @@ class Results(Resource):
 
     @write("Mark a result as entered in error", CLINICIAN_OR_NURSE, Withdrawn, Withdrawal)
     @action(["post"], detail=True)
-    def withdraw(self, data: dict[str, Any]) -> Any:
+    def withdraw(self, data: dict[str, Any]) -> Record:
         return self.withdrawn(data)

@@ -1,16 +1,19 @@
 from operator import attrgetter
 from typing import Any
 
+from django.db.models import QuerySet
 from django_filters import rest_framework as filters
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.decorators import action
+from rest_framework.response import Response
 
 from apps.api.bodies import Confirmable, id_field, submit, version_field
 from apps.api.catalogue import ReadingSerializer, with_fields
 from apps.api.lists import CycleRecordFilter
 from apps.api.operations import Resource, Withdrawal, Withdrawn, named, operation, write
 from apps.clinic.access import CLINICAL, CLINICIAN_OR_EMBRYOLOGIST
+from apps.clinic.models import Record
 from apps.cycles.models import Cycle
 from apps.dashboard.follow_up import is_pending
 from apps.embryos.actions import correct_transfer, record_outcome, record_transfer, withdraw_transfer
@@ -92,17 +95,17 @@ class TransferFilter(CycleRecordFilter):
     made_to = filters.DateFilter("date", "lte", input_formats=["%Y-%m-%d"])
     outcome = filters.ChoiceFilter(choices=[("pending", "A step is still to come")], method="unfinished")
 
-    def unfinished(self, transfers: Any, name: str, value: str) -> Any:
+    def unfinished(self, transfers: QuerySet[Transfer], name: str, value: str) -> QuerySet[Transfer]:
         return transfers.filter(is_pending("outcome__"))
 
 
-class Transfers(Resource):
+class Transfers(Resource[Transfer]):
     queryset = Transfer.objects.valid().select_related("cycle", "outcome").prefetch_related("placements")
     serializer_class, filterset_class = TransferSerializer, TransferFilter
     patient_of = attrgetter("patient_pk")
 
     @operation("List transfers, with their outcomes", CLINICAL, TransferSerializer(many=True))
-    def list(self) -> Any:
+    def list(self) -> Response:
         return self.page()
 
     @operation("Read a transfer", CLINICAL, TransferSerializer)
@@ -139,5 +142,5 @@ class Transfers(Resource):
 
     @write("Mark a transfer as entered in error", CLINICIAN_OR_EMBRYOLOGIST, Withdrawn, Withdrawal)
     @action(["post"], detail=True)
-    def withdraw(self, data: dict[str, Any]) -> Any:
+    def withdraw(self, data: dict[str, Any]) -> Record:
         return self.withdrawn(data, withdraw_transfer)

@@ -3,12 +3,14 @@ from typing import Any
 
 from rest_framework import serializers
 from rest_framework.decorators import action
+from rest_framework.response import Response
 
 from apps.api.bodies import Confirmable, Typed, id_field, submit, version_field
 from apps.api.catalogue import as_json, json_field
 from apps.api.lists import CycleRecordFilter
 from apps.api.operations import SOURCE, Resource, Withdrawal, Withdrawn, named, operation, write
 from apps.clinic.access import CLINICAL, CLINICIAN_OR_NURSE
+from apps.clinic.models import Record
 from apps.cycles.models import Cycle, Dose, Visit
 from apps.cycles.visit_forms import DoseForm, VisitForm
 from apps.cycles.visits import save_dose, save_visit
@@ -85,13 +87,13 @@ class DoseChange(Confirmable):
     drug = serializers.CharField(required=False, allow_blank=True)
 
 
-class Visits(Resource):
+class Visits(Resource[Visit]):
     queryset = Visit.objects.valid().filter(cycle__entered_in_error="").select_related("cycle")
     serializer_class, filterset_class = VisitSerializer, CycleRecordFilter
     patient_of = attrgetter("patient_pk")
 
     @operation("List visits", CLINICAL, VisitSerializer(many=True))
-    def list(self) -> Any:
+    def list(self) -> Response:
         return self.page()
 
     @operation("Read a visit", CLINICAL, VisitSerializer)
@@ -109,7 +111,7 @@ class Visits(Resource):
 
     @write("Mark a visit as entered in error", CLINICIAN_OR_NURSE, Withdrawn, Withdrawal)
     @action(["post"], detail=True)
-    def withdraw(self, data: dict[str, Any]) -> Any:
+    def withdraw(self, data: dict[str, Any]) -> Record:
         return self.withdrawn(data)
 
     def _save(self, visit: Visit, data: dict[str, Any]) -> Visit:
@@ -117,13 +119,13 @@ class Visits(Resource):
         return submit(form, data, lambda new: save_visit(visit, form.event, version=new["version"], by=by))
 
 
-class Doses(Resource):
+class Doses(Resource[Dose]):
     queryset = Dose.objects.valid().filter(cycle__entered_in_error="").select_related("cycle")
     serializer_class, filterset_class = DoseSerializer, CycleRecordFilter
     patient_of = attrgetter("patient_pk")
 
     @operation("List doses", CLINICAL, DoseSerializer(many=True))
-    def list(self) -> Any:
+    def list(self) -> Response:
         return self.page()
 
     @operation("Read a dose", CLINICAL, DoseSerializer)
@@ -140,7 +142,7 @@ class Doses(Resource):
 
     @write("Mark a dose as entered in error", CLINICIAN_OR_NURSE, Withdrawn, Withdrawal)
     @action(["post"], detail=True)
-    def withdraw(self, data: dict[str, Any]) -> Any:
+    def withdraw(self, data: dict[str, Any]) -> Record:
         return self.withdrawn(data)
 
     def _save(self, dose: Dose, data: dict[str, Any]) -> Dose:

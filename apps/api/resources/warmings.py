@@ -51,7 +51,7 @@ class WarmingChange(Confirmable):
     eggs = WarmedEggs(many=True, required=False, max_length=MOST_EMBRYOS)
 
 
-def _sheet(cycle: Cycle) -> dict[str, Any]:
+def _sheet(cycle: Cycle) -> dict[str, object]:
     form = WarmingForm(None, cycle)
     return {
         "version": form.initial["version"],
@@ -74,17 +74,17 @@ def _sheet(cycle: Cycle) -> dict[str, Any]:
     }
 
 
-class Warmings(Resource):
+class Warmings(Resource[Cycle]):
     queryset = Cycle.objects.valid()
     patient_of = attrgetter("patient_id")
 
     @operation("Read what a cycle has warmed, and what it could", CLINICAL, WarmingSheet)
-    def retrieve(self) -> Any:
+    def retrieve(self) -> dict[str, object]:
         """The ID is that of the frozen cycle, or of the cycle for frozen eggs."""
         return _sheet(self.read())
 
     @write("Record or correct a cycle's warming", [Role.EMBRYOLOGIST], WarmingSheet, WarmingChange)
-    def partial_update(self, data: dict[str, Any]) -> Any:
+    def partial_update(self, data: dict[str, Any]) -> dict[str, object]:
         """The ID is the cycle's. Embryos, lots and fields that are not named stay as they are."""
         cycle = self.record()
         form = WarmingForm(None, cycle)

@@ -1,14 +1,11 @@
 """Authenticator apps and recovery codes, which allauth runs. Their secrets are encrypted in the database."""
 
-from base64 import urlsafe_b64encode
-
 from allauth.mfa.adapter import DefaultMFAAdapter
 from allauth.mfa.models import Authenticator
-from cryptography.fernet import Fernet, InvalidToken
+from cryptography.fernet import InvalidToken
 from django.db import transaction
-from django.utils.crypto import salted_hmac
 
-from apps.clinic import audit
+from apps.clinic import audit, sealing
 from apps.clinic.models import User
 
 ENCRYPTED = {Authenticator.Type.TOTP: "secret", Authenticator.Type.RECOVERY_CODES: "seed"}
@@ -20,14 +17,12 @@ class Adapter(DefaultMFAAdapter):
     }
 
     def encrypt(self, text: str) -> str:
-        return Fernet(key()).encrypt(text.encode()).decode()
+        return sealing.seal(text)
 
     def decrypt(self, encrypted_text: str) -> str:
-        return Fernet(key()).decrypt(encrypted_text).decode()
-
-
-def key() -> str:
-    return urlsafe_b64encode(salted_hmac("second factor", "key", algorithm="sha256").digest()).decode()
+        if (text := sealing.unseal(encrypted_text, sealing.key())) is None:
+            raise InvalidToken
+        return text
 
 
 def has_second_factor(user_pk: int | None) -> bool:
@@ -45,20 +40,12 @@ def reset_second_factor(user: User, *, by: User | None) -> bool:
 
 
 def secrets_are_readable() -> bool:
-    try:
-        for each in Authenticator.objects.all():
-            Adapter().decrypt(each.data[ENCRYPTED[each.type]])
-    except InvalidToken:
-        return False
-    return True
+    return all(sealing.unseal(each.data[ENCRYPTED[each.type]], sealing.key()) for each in Authenticator.objects.all())
 
 
 def take_over(old_key: str) -> None:
-    """Encrypts under this installation's secret what another's encrypted. What that could not read stays unreadable."""
+    """From another installation."""
     for each in Authenticator.objects.all():
-        try:
-            secret = Fernet(old_key).decrypt(each.data[ENCRYPTED[each.type]]).decode()
-        except InvalidToken:
-            continue
-        each.data[ENCRYPTED[each.type]] = Adapter().encrypt(secret)
+        name = ENCRYPTED[each.type]
+        each.data[name] = sealing.reseal(each.data[name], old_key)
         each.save()

@@ -20,7 +20,7 @@ from apps.inbox.models import Hold, Item, Kind, Status
 from apps.inbox.reading.statements import Cine
 from apps.tvus.actions import keep_recording, received
 from ivf.errors import Refused
-from ivfclinic.plumbing.outages import outage
+from ivfclinic.plumbing.outages import outage, unexpected
 from ivfclinic.plumbing.turns import clinical_write
 
 logger = logging.getLogger(__name__)
@@ -92,8 +92,7 @@ def stopping_short(item: Item) -> Iterator[None]:
         if outage(error):
             raise
         logger.exception("Item %s of the inbox could not be filed.", item.pk)
-        reason = f"An unexpected error stopped it ({type(error).__name__}). The server's log says where."
-        conclude(item, Status.WAITING, reason, Hold.UNFIT)
+        conclude(item, Status.WAITING, unexpected(error), Hold.UNFIT)
 
 
 def conclude(item: Item, status: Status, reason: str = "", hold: str = "") -> None:

@@ -50,7 +50,8 @@ def was_erased(who: Who) -> bool:
     """One who has been registered anew is a patient again."""
     if Patient.objects.valid().filter(id_key__in=map(id_key, who.ids)).exists():
         return False
-    return not erased.patients().keys().isdisjoint(d for each in who.ids for d in erased.digests("patient_id", each))
+    known = erased.patients().keys()
+    return any(known & erased.digests("patient_id", each) for each in who.ids)
 
 
 def cycle_on(day: date, patient: Patient) -> Cycle | None:
@@ -65,7 +66,11 @@ def cycle_on(day: date, patient: Patient) -> Cycle | None:
 def require_cycle(day: date, patient: Patient) -> Cycle:
     if cycle := cycle_on(day, patient):
         return cycle
-    raise Waits(Hold.NO_PLACE, f"She has no cycle under way on {said(day)}. It is filed once one is recorded.")
+    raise no_cycle_on(day)
+
+
+def no_cycle_on(day: date) -> Waits:
+    return Waits(Hold.NO_PLACE, f"She has no cycle under way on {said(day)}. It is filed once one is recorded.")
 
 
 def require_day(day: date | None) -> date:

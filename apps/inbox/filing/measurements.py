@@ -6,12 +6,12 @@ from apps.clinic.models import User
 from apps.cycles.models import Cycle, Dose
 from apps.embryos.models import Outcome, Transfer
 from apps.inbox.filing import writing
-from apps.inbox.filing.matching import cycle_on, identify, require_cycle, require_day
+from apps.inbox.filing.matching import cycle_on, identify, no_cycle_on, require_cycle, require_day
 from apps.inbox.filing.places import HerResults, PregnancyTest, ThatVisit, Values
 from apps.inbox.filing.questions import HasNoUse, Waits, ask
 from apps.inbox.models import Hold, Item, LabCode
 from apps.inbox.reading.analytes import ANALYTES, HCG, Analyte, read_value
-from apps.inbox.reading.statements import LabResult, Scan, Stage, Statement
+from apps.inbox.reading.statements import Finality, LabResult, Scan, Statement
 from apps.patients.models import Patient
 from ivf.record.baseline import BASELINE
 from ivf.record.dates import said
@@ -28,25 +28,27 @@ YOUNGEST_TRANSFERRED = 2
 
 
 def file_result(item: Item, by: User | None) -> bool:
-    result, name = item.says(LabResult), item.code.analyte if item.code else ""
+    result = item.says(LabResult)
+    name = item.code.analyte if item.code else ""
     if name == LabCode.NOT_NEEDED:
         raise HasNoUse("An administrator has marked this test as not needed.")
     if not name:
         raise Waits(Hold.UNMAPPED, f"The code {result.code} is not mapped to a test. An administrator maps it once.")
-    if result.stage is Stage.WITHDRAWN and not item.filing:
+    if result.stage is Finality.WITHDRAWN and not item.filing:
         return False
     patient, analyte = identify(item), ANALYTES[name]
-    if result.stage is Stage.WITHDRAWN:
+    if result.stage is Finality.WITHDRAWN:
         return writing.withdraw(item, by)
     day = require_day(result.day)
-    typed = sent, unit = read_value(analyte, result.value, result.unit)
+    sent, unit = read_value(analyte, result.value, result.unit)
     reading = Reading(analyte.kind.standard(sent.value, unit), sent.comparator)
     _require_final(item, result)
     if name == HCG:
         return _file_pregnancy_test(item, patient, day, reading, by)
     if cycle := _monitored_cycle(analyte, day, patient):
         return writing.put(item, ThatVisit(cycle.pk, day), {analyte.visit: reading}, by)
-    return writing.put(item, HerResults(patient.pk, day, analyte.baseline), {analyte.baseline: reading}, by, typed)
+    place = HerResults(patient.pk, day, analyte.baseline)
+    return writing.put(item, place, {analyte.baseline: reading}, by, typed=(sent, unit))
 
 
 def file_scan(item: Item, by: User | None) -> bool:
@@ -60,7 +62,7 @@ def file_scan(item: Item, by: User | None) -> bool:
 
 
 def values_of(scan: Scan) -> Values:
-    values = {
+    values: Values = {
         "follicles_left": scan.left,
         "follicles_right": scan.right,
         "leading_only": scan.leading_only or None,
@@ -70,7 +72,7 @@ def values_of(scan: Scan) -> Values:
 
 
 def _require_final(item: Item, statement: Statement) -> None:
-    if statement.stage is Stage.PRELIMINARY:
+    if statement.stage is Finality.PRELIMINARY:
         ask(item, Hold.PRELIMINARY, ["It is not marked as final. The final one is filed when it comes."])
     if item.is_in_doubt:
         ask(item, Hold.QUESTIONED, ["It differs from an earlier message, and is not clearly its correction."])
@@ -89,7 +91,7 @@ def _monitored_cycle(analyte: Analyte, day: date, patient: Patient) -> Cycle | N
             raise HasNoUse("It was taken after a retrieval or a transfer, so it is neither a visit's nor a baseline.")
         if analyte.baseline:
             return None
-        raise Waits(Hold.NO_PLACE, f"She has no cycle under way on {said(day)}. It is filed once one is recorded.")
+        raise no_cycle_on(day)
     dosed_from = first_dose_on([dose.event for dose in Dose.objects.valid().filter(cycle=cycle)])
     is_baseline = analyte.baseline and day <= (dosed_from or cycle.start_date + BASELINE)
     return None if is_baseline else cycle
@@ -119,7 +121,7 @@ def _file_pregnancy_test(item: Item, patient: Patient, day: date, level: Reading
         if outcome.hcg_positive and day > outcome.hcg_date:
             reason = f"Her test was positive on {said(outcome.hcg_date)}, and this later one is not."
             raise Waits(Hold.UNFIT, f"{reason} If the pregnancy has ended, record the loss in her outcome.")
-    values = {"hcg_positive": is_positive, "hcg_date": day, "hcg_iu_l": level}
+    values: Values = {"hcg_positive": is_positive, "hcg_date": day, "hcg_iu_l": level}
     return writing.put(item, place, values, by)
 
 

@@ -11,7 +11,7 @@ from django.utils import timezone
 from apps.clinic import records
 from apps.clinic.models import User
 from apps.cycles.models import Cycle, Measurement, Visit
-from apps.cycles.results import correct_result, record_results
+from apps.cycles.results import Typed, correct_result, record_results
 from apps.cycles.visits import problems_of_visit, save_visit
 from apps.embryos.actions import ended_in, record_outcome
 from apps.embryos.models import Outcome
@@ -26,7 +26,8 @@ from ivf.record.rows import known
 from ivf.record.treatment import from_row
 from ivf.record.values import Reading, plain
 
-Values = Mapping[str, Any]
+Value = Reading | tuple[float, ...] | bool | date | None
+Values = Mapping[str, Value]
 
 TAKEN_BACK = "Taken back by its sender"
 
@@ -41,9 +42,9 @@ class HerResults(msgspec.Struct, frozen=True, tag=True):
     def read(self) -> Values:
         return {self.name: result.reading} if (result := self._result()) else {}
 
-    def write(self, values: Values, by: User | None, typed: tuple[Reading, str] | None = None) -> list[str]:
+    def write(self, values: Values, by: User | None, typed: Typed | None = None) -> list[str]:
         result, reading, patient = self._result(), values[self.name], Patient.objects.get(pk=self.patient)
-        if reading is None:
+        if not isinstance(reading, Reading):
             if result:
                 records.withdraw(result, TAKEN_BACK, version=result.version, by=by)
             return []
@@ -78,7 +79,8 @@ class ThatVisit(msgspec.Struct, frozen=True, tag=True):
     def write(self, values: Values, by: User | None, typed: object = None) -> list[str]:
         visit, empty = self._visit(), stimulation.Visit(self.day)
         before = visit.event if visit.pk else empty
-        event = before._replace(**{name: getattr(empty, name) if new is None else new for name, new in values.items()})
+        changes: dict[str, Any] = {name: getattr(empty, name) if new is None else new for name, new in values.items()}
+        event = before._replace(**changes)
         if event == empty and visit.pk:
             records.withdraw(visit, TAKEN_BACK, version=visit.version, by=by)
             return []
@@ -105,7 +107,13 @@ class PregnancyTest(msgspec.Struct, frozen=True, tag=True):
     outcome: int
 
     def read(self) -> Values:
-        return Outcome.objects.get(pk=self.outcome).row
+        outcome = Outcome.objects.get(pk=self.outcome)
+        test: Values = {
+            "hcg_positive": outcome.hcg_positive,
+            "hcg_date": outcome.hcg_date,
+            "hcg_iu_l": outcome.hcg_level,
+        }
+        return {name: value for name, value in test.items() if value is not None}
 
     def write(self, values: Values, by: User | None, typed: object = None) -> list[str]:
         outcome = Outcome.objects.get(pk=self.outcome)

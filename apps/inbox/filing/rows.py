@@ -126,6 +126,7 @@ def _merged(embryo: Embryo, new: DishEmbryo, old: DishEmbryo | None, policy: Pol
     """What the sheet has not changed stays as it is in the grid."""
     typed, pgt, storage, disputes = {}, embryo.pgt, embryo.storage, []
     last_grade = old.grade if old and old.day == new.day else None
+    last_pgt, last_storage = (old.pgt, old.storage) if old else (None, None)
     seen = embryo.by_day.get(new.day)
     is_same = seen and seen.grade == read_cell(new.grade, new.day, policy)
     has_left_the_dish = embryo.is_transferred or embryo.storage != Embryo.Storage.IN_CULTURE
@@ -133,12 +134,12 @@ def _merged(embryo: Embryo, new: DishEmbryo, old: DishEmbryo | None, policy: Pol
         typed[new.day] = new.grade
         if seen and seen.typed != last_grade:
             disputes.append(f"{seen.typed} on day {new.day}")
-    if new.pgt not in (*UNTESTED, pgt, old and old.pgt):
-        if pgt not in (*UNTESTED, "pending", old and old.pgt):
+    if new.pgt not in (*UNTESTED, pgt, last_pgt):
+        if pgt not in (*UNTESTED, "pending", last_pgt):
             disputes.append(PGT_RESULTS[pgt].lower())
         pgt = new.pgt
-    if new.storage not in ("", storage, old and old.storage) and not embryo.is_settled_elsewhere:
-        if storage not in (Embryo.Storage.IN_CULTURE, old and old.storage):
+    if new.storage not in ("", storage, last_storage) and not embryo.is_settled_elsewhere:
+        if storage not in (Embryo.Storage.IN_CULTURE, last_storage):
             disputes.append(embryo.get_storage_display().lower())
         storage = new.storage
     said = [f"In the grid, embryo {embryo.number} is {' and '.join(disputes)}."] if disputes else []

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from apps.inbox.models import Item, Kind, Status
-from apps.inbox.reading.statements import LabResult, Scan, Stage
+from apps.inbox.reading.statements import Finality, LabResult, Scan
 
 Versioned = LabResult | Scan
 
@@ -15,7 +15,7 @@ def succeed(item: Item, new: Versioned) -> Versioned:
     if not (earlier := _earlier(item, new)):
         return new
     old = _says(earlier)
-    if isinstance(new, LabResult) and isinstance(old, LabResult) and not new.value and new.stage is Stage.FINAL:
+    if isinstance(new, LabResult) and isinstance(old, LabResult) and not new.value and new.stage is Finality.FINAL:
         new = replace(new, value=old.value, unit=old.unit)
     if _is_late(new, old) or _was_corrected(item, new, old):
         item.status, item.reason, item.is_superseded = Status.UNCHANGED, LATE, True
@@ -28,7 +28,7 @@ def succeed(item: Item, new: Versioned) -> Versioned:
     if _substance(new) == _substance(old) and earlier.who == item.who:
         item.answers, item.is_in_doubt = earlier.answers, earlier.is_in_doubt
         if earlier.status in (Status.FILED, Status.UNCHANGED) or (
-            earlier.status == Status.DISMISSED and old.stage is not Stage.PRELIMINARY
+            earlier.status == Status.DISMISSED and old.stage is not Finality.PRELIMINARY
         ):
             item.status = Status.UNCHANGED  # whatever a person has made of it since
     elif _is_in_doubt(new, old):
@@ -47,7 +47,7 @@ def _earlier(item: Item, new: Versioned) -> Item | None:
         return same[-1]
     if new.order and len(versions) == 1:
         stages = {new.stage, _says(versions[0]).stage}
-        return versions[0] if isinstance(new, Scan) or max(stages) >= Stage.CORRECTED else None
+        return versions[0] if isinstance(new, Scan) or max(stages) >= Finality.CORRECTED else None
     return None
 
 
@@ -60,7 +60,7 @@ def _sample(statement: Versioned) -> object:
 
 
 def _substance(statement: Versioned) -> object:
-    if statement.stage is Stage.WITHDRAWN:
+    if statement.stage is Finality.WITHDRAWN:
         return None
     if isinstance(statement, LabResult):
         return statement.day, statement.value, statement.unit
@@ -72,22 +72,22 @@ def _is_after(first: Versioned, second: Versioned) -> bool:
 
 
 def _is_late(new: Versioned, old: Versioned) -> bool:
-    if new.stage == old.stage or min(new.stage, old.stage) >= Stage.CORRECTED:
+    if new.stage == old.stage or min(new.stage, old.stage) >= Finality.CORRECTED:
         return _is_after(old, new) or (new.stage < old.stage and not _is_after(new, old))
-    if new.stage is Stage.FINAL and old.stage > Stage.FINAL:
+    if new.stage is Finality.FINAL and old.stage > Finality.FINAL:
         return not _is_after(new, old)
     return new.stage < old.stage
 
 
 def _is_in_doubt(new: Versioned, old: Versioned) -> bool:
     """A message that is sent again may be dated again, so a mere final result never undoes a correction."""
-    if new.stage is Stage.FINAL and old.stage > Stage.FINAL:
+    if new.stage is Finality.FINAL and old.stage > Finality.FINAL:
         return True
-    return new.stage == old.stage and new.stage is not Stage.PRELIMINARY and not _is_after(new, old)
+    return new.stage == old.stage and new.stage is not Finality.PRELIMINARY and not _is_after(new, old)
 
 
 def _was_corrected(item: Item, new: Versioned, old: Versioned) -> bool:
     """Whether it only says again, as final, what has been corrected or withdrawn since."""
-    if not new.stage <= Stage.FINAL < old.stage:
+    if not new.stage <= Finality.FINAL < old.stage:
         return False
     return any(_substance(_says(each)) == _substance(new) for each in Item.objects.filter(key=item.key))

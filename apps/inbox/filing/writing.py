@@ -1,5 +1,6 @@
 """Writes an item's values over those of its earlier version, and over nobody else's without asking."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from math import isclose
 from typing import Any
@@ -8,7 +9,7 @@ import msgspec
 
 from apps.clinic.models import User
 from apps.cycles.results import Typed
-from apps.inbox.filing.places import Place, Values
+from apps.inbox.filing.places import Place, Value, Values
 from apps.inbox.filing.questions import ask
 from apps.inbox.models import Hold, Item
 from ivf.record.values import Reading
@@ -19,8 +20,8 @@ ROUNDING = 0.01  # a value that was typed from the same report may differ by thi
 @dataclass(frozen=True)
 class Filing:
     place: Place
-    written: dict[str, Any]  # as JSON
-    found: dict[str, Any]  # what was there already, and agreed
+    written: Mapping[str, object]  # as JSON
+    found: Mapping[str, object]  # what was there already, and agreed
 
 
 def put(item: Item, place: Place, values: Values, by: User | None, typed: Typed | None = None) -> bool:
@@ -49,9 +50,8 @@ def take_back(item: Item, by: User | None) -> bool:
         return False
     if own := _still_there(last.written, last.place.read()):
         last.place.write(dict.fromkeys(own), by)
-    item.filing = _plain(
-        Filing(last.place, {name: v for name, v in last.written.items() if name not in own}, last.found)
-    )
+    edited = {name: value for name, value in last.written.items() if name not in own}
+    item.filing = _plain(Filing(last.place, edited, last.found))
     return bool(own)
 
 
@@ -79,15 +79,15 @@ def _filing(item: Item) -> Filing | None:
     return msgspec.convert(item.filing, Filing) if item.filing else None
 
 
-def _still_there(written: Values, standing: Values) -> set[str]:
+def _still_there(written: Mapping[str, object], standing: Values) -> set[str]:
     return {name for name, value in written.items() if name in standing and _plain(standing[name]) == value}
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> Any:
     return msgspec.json.decode(msgspec.json.encode(value))
 
 
-def _agree(first: Any, second: Any) -> bool:
+def _agree(first: Value, second: Value) -> bool:
     if isinstance(first, Reading) and isinstance(second, Reading):
         return first.comparator == second.comparator and isclose(first.value, second.value, rel_tol=ROUNDING)
-    return bool(first == second)
+    return first == second

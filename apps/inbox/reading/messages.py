@@ -12,7 +12,7 @@ from uuid import uuid4
 import hl7
 from django.utils import timezone
 
-from apps.inbox.reading.statements import LabResult, Stage, Who
+from apps.inbox.reading.statements import Finality, LabResult, Who
 from ivf.errors import Refused
 from ivf.record.values import quote
 
@@ -27,7 +27,7 @@ HEADER = re.compile(r"MSH([^\w\s])[^\w\s]{4,5}?\1")
 START = re.compile(rb"(?:\xef\xbb\xbf)?[\s\x0b]*(?:MSH|FHS|BHS)[^\w\s]{5}")
 MOMENT = re.compile(r"(\d{8})((?:\d\d){0,3})(?:\.\d+)?([-+]\d{4})?")
 ENCODINGS = {f"8859/{number}": f"iso8859-{number}" for number in (*range(1, 10), 15)} | {"GB 18030-2000": "gb18030"}
-STAGES = {"F": Stage.FINAL, "U": Stage.FINAL, "C": Stage.CORRECTED} | dict.fromkeys("DWX", Stage.WITHDRAWN)
+STAGES = {"F": Finality.FINAL, "U": Finality.FINAL, "C": Finality.CORRECTED} | dict.fromkeys("DWX", Finality.WITHDRAWN)
 NO_RESULT_YET = ("I", "N", "O")
 ATTACHMENTS = ("ED", "RP")
 
@@ -164,7 +164,7 @@ def _result(header: Any, who: Who, order: Any, result: Any) -> LabResult:
     parts = [_text(result, 5, part) for part in range(1, 5)] + [_text(result, 5, repeat=2)]
     return LabResult(
         who=who,
-        stage=STAGES.get(status.upper(), Stage.PRELIMINARY),
+        stage=STAGES.get(status.upper(), Finality.PRELIMINARY),
         day=taken.date() if taken else None,
         issued=_moment(_text(order, 22)) or _moment(_text(header, 7)),
         order=_text(order, 3) or _text(order, 2),

@@ -12,7 +12,7 @@ from pydicom import Dataset, dcmread, uid
 from pydicom.dataelem import RawDataElement
 from pydicom.valuerep import TM
 
-from apps.inbox.reading.statements import Cine, Scan, Stage, Who
+from apps.inbox.reading.statements import Cine, Finality, Scan, Who
 from ivf.errors import Refused
 from ivf.motion.dicom import UNDEFINED_LENGTH, Dicom
 from ivf.motion.dicom_header import named
@@ -60,7 +60,7 @@ def _read(path: Path) -> Scan | Cine:
         return _scan(dataset, who, day)
     if problems := Dicom(path).header.problems:
         raise Refused(" ".join(problems))
-    return Cine(who, Stage.FINAL, day, None, str(dataset.SOPInstanceUID))
+    return Cine(who, Finality.FINAL, day, None, str(dataset.SOPInstanceUID))
 
 
 def _scan(report: Dataset, who: Who, day: date | None) -> Scan:
@@ -82,7 +82,7 @@ def _scan(report: Dataset, who: Who, day: date | None) -> Scan:
     if not (ovaries or linings):
         raise Refused("This report measures no follicles and no endometrium.")
     left, right = (tuple(ovaries[side]) if side in ovaries else None for side in SIDES)
-    stage = Stage.PRELIMINARY if report.get("PreliminaryFlag") == "PRELIMINARY" else Stage.FINAL
+    stage = Finality.PRELIMINARY if report.get("PreliminaryFlag") == "PRELIMINARY" else Finality.FINAL
     study = str(report.get("StudyInstanceUID") or "")
     return Scan(who, stage, day, _issued(report), study, left, right, leading_only, _size(linings) if linings else None)
 

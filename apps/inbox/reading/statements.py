@@ -5,7 +5,7 @@ from datetime import date, datetime
 from enum import IntEnum
 
 
-class Stage(IntEnum):
+class Finality(IntEnum):
     """Of two statements about one test, that of the later stage stands."""
 
     PRELIMINARY = 1
@@ -24,7 +24,7 @@ class Who:
 @dataclass(frozen=True)
 class Statement:
     who: Who
-    stage: Stage
+    stage: Finality
     day: date | None  # on which it was taken, by the clinic's clock
     issued: datetime | None  # this version of it
     order: str  # the sender's number for the order or the study
@@ -96,3 +96,20 @@ class SheetRow:
     problem: str = ""
     day: date | None = None  # of a visit
     is_partial: bool = False  # the rest of it was filed
+
+
+@dataclass(frozen=True)
+class AnyPart:
+    """What a `Dish`, a `Disputed` or a `SheetRow` is about."""
+
+    cycle_id: str
+    field: str | None = None
+    day: date | None = None
+
+
+@dataclass(frozen=True)
+class SheetTally:
+    """Of a sheet that has been read: its parts that wait for a person, and its rows that were left out."""
+
+    waiting: int = 0
+    left_out: int = 0

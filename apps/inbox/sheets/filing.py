@@ -29,6 +29,7 @@ from apps.inbox.filing.questions import HasNoUse, Waits
 from apps.inbox.forgetting import DISCARDED
 from apps.inbox.keeping import fingerprint, new_item
 from apps.inbox.models import PARTS_OF_A_SHEET, Hold, Item, Kind, Status
+from apps.inbox.reading.statements import AnyPart, SheetTally
 from apps.inbox.sheets import names
 from apps.inbox.sheets.following import Following, Part, scope
 from apps.jobs.actions import Progress, silently
@@ -103,7 +104,7 @@ def _import(item: Item, mapping: Mapping, progress: Progress) -> None:
 
 def _finish(item: Item, report: Report, introduced: int, parts: Sequence[str]) -> None:
     filed, waiting, left_out = parts.count(Status.FILED), parts.count(Status.WAITING), len(report["rejected"])
-    item.content = {"waiting": waiting, "left_out": left_out}
+    item.content = msgspec.to_builtins(SheetTally(waiting, left_out))
     rows = "Rows: {imported:,} new, {updated:,} updated, {unchanged:,} unchanged".format(**report)
     others = {
         "Names or birth dates filed": introduced,
@@ -134,13 +135,14 @@ def _file_parts(sheet: Item, following: Following) -> list[str]:
 
 def _item_of(sheet: Item, part: Part) -> Item:
     item = new_item(sheet.door, part.kind, part.who, part.content, source=sheet.source)
-    item.key = fingerprint(part.kind, _scope_of(item), item.content.get("field"))
+    item.key = fingerprint(part.kind, _scope_of(item), item.says(AnyPart).field)
     item.digest = uuid4().hex  # a value may come back after another, so only the latest counts as a repeat
     return item
 
 
 def _scope_of(item: Item) -> tuple[str, str]:
-    return scope(item.content["cycle_id"], item.who, item.content.get("day"))
+    part = item.says(AnyPart)
+    return scope(part.cycle_id, item.who, part.day)
 
 
 def _says_the_same(old: Item, new: Item) -> bool:
@@ -155,7 +157,7 @@ def _file_part(item: Item, journal: Journal) -> str:
     with ExitStack() as watched:
         if item.kind == Kind.DISH:
             for model, cycle in OF_A_DISH.items():
-                rows = model._default_manager.filter(**{f"{cycle}__clinic_id": item.content["cycle_id"]})
+                rows = model._default_manager.filter(**{f"{cycle}__clinic_id": item.says(AnyPart).cycle_id})
                 watched.enter_context(journal.watching(rows))
         attempt(item)
     if item.status == Status.FILED and item.patient_id:

@@ -36,7 +36,7 @@ class Part(NamedTuple):
     content: SheetRow | Disputed | Dish
 
 
-def scope(cycle_id: str, who: Who, day: object) -> tuple[str, str]:
+def scope(cycle_id: str, who: Who, day: date | None) -> tuple[str, str]:
     """What a row is about: a cycle, or one of its visits, which may be known only by its patient."""
     return cycle_id or f"of {id_key(''.join(who.ids))}", str(day or "")
 
@@ -63,9 +63,8 @@ class Following:
             _reject_doubles([line for line in batch if id_key(line.row["patient_id"]) not in known], newcomers)
 
     def hold_back_transfers(self, lines: Sequence[Line]) -> None:
-        for batch in in_batches(
-            [line for line in lines if line.beside and line.beside.is_given("transferred_numbers")]
-        ):
+        numbered = [line for line in lines if line.beside and line.beside.is_given("transferred_numbers")]
+        for batch in in_batches(numbered):
             self._hold_back_transfers(batch)
 
     def note(self, staged: Stage | StagedVisits) -> None:
@@ -152,9 +151,8 @@ class Following:
 def _of_a_visit(line: VisitLine, cycle: Cycle) -> Iterator[Part]:
     who, day = Who((cycle.patient.clinic_id,)), line.row["date"]
     for name in _disputed(line):
-        yield Part(
-            Kind.DISPUTED, who, Disputed(cycle.clinic_id, name, MEASURED[name].kind.write(line.row.get(name)), day)
-        )
+        value = MEASURED[name].kind.write(line.row.get(name))
+        yield Part(Kind.DISPUTED, who, Disputed(cycle.clinic_id, name, value, day))
     if _is_recent(day) and (unread := _unread(line)):
         yield Part(Kind.ROW, who, SheetRow(cycle.clinic_id, " ".join(unread), day, is_partial=True))
 

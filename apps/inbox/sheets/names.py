@@ -7,10 +7,9 @@ from apps.clinic import audit, revisions
 from apps.cycles.guards import objections_to_births
 from apps.imports.saving.journal import Journal
 from apps.inbox.reading.statements import Who
-from apps.patients.actions import checked
+from apps.patients.actions import Details, PatientColumns, checked_columns
 from apps.patients.models import Patient
 from ivf.errors import Refused
-from ivfclinic.plumbing import bulk
 
 AT_ONCE = 200
 
@@ -18,14 +17,12 @@ AT_ONCE = 200
 def introduce(named: Sequence[Who], journal: Journal) -> int:
     """Returns how many records changed. Where a birth date cannot be hers, the name beside it is not trusted."""
     by_id = {who.ids[0]: who for who in named}
-    changes: dict[Patient, bulk.Columns] = {}
+    changes: dict[Patient, PatientColumns] = {}
     for patient in Patient.objects.valid().filter(clinic_id__in=by_id):
-        who = by_id[patient.clinic_id]
-        values = {"name": patient.name or who.name, "date_of_birth": patient.date_of_birth or who.born}
-        if news := audit.differences(patient, values)[1]:
+        if news := _lacking(patient, by_id[patient.clinic_id]):
             with suppress(Refused):
-                changes[patient] = checked(news, patient)
-    births = {patient.pk: new["date_of_birth"] for patient, new in changes.items() if "date_of_birth" in new}
+                changes[patient] = checked_columns(news, patient)
+    births = {patient.pk: born for patient, new in changes.items() if (born := new.get("date_of_birth"))}
     ruled_out = objections_to_births(births)
     changes = {patient: new for patient, new in changes.items() if patient.pk not in ruled_out}
     if changes:
@@ -37,6 +34,15 @@ def introduce(named: Sequence[Who], journal: Journal) -> int:
     return len(changes)
 
 
-def _entry(patient: Patient, values: bulk.Columns) -> audit.Entry:
+def _lacking(patient: Patient, who: Who) -> Details:
+    details = Details()
+    if who.name and not patient.name:
+        details["name"] = who.name
+    if who.born and not patient.date_of_birth:
+        details["date_of_birth"] = who.born
+    return details
+
+
+def _entry(patient: Patient, values: PatientColumns) -> audit.Entry:
     subject = audit.subject_name(Patient, patient.pk)
     return audit.Entry("patient.changed", subject, patient.pk, *audit.differences(patient, values))

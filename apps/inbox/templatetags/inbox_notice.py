@@ -13,7 +13,7 @@ register = template.Library()
 
 
 @register.inclusion_tag("inbox/_notice.html")
-def inbox_notice(user: User) -> dict[str, Any]:
+def inbox_notice(user: User) -> dict[str, object]:
     """For Today: how much waits for this user, and any feed that has stopped."""
     hers = Item.objects.for_clinical_staff() if user.is_clinical else Item.objects.none()
     if user.is_administrator:

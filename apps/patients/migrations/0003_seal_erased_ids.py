@@ -1,13 +1,12 @@
-from cryptography.fernet import Fernet
 from django.db import migrations, models
 
-from apps.clinic.signin.second_factor import key
+from apps.clinic import sealing
 
 
 def seal(apps, schema_editor):
     erased = apps.get_model("patients", "ErasedId").objects.using(schema_editor.connection.alias)
     for pk, digest in erased.values_list("pk", "sealed"):
-        erased.filter(pk=pk).update(sealed=Fernet(key()).encrypt(digest.encode()).decode())
+        erased.filter(pk=pk).update(sealed=sealing.seal(digest))
 
 
 class Migration(migrations.Migration):

@@ -13,6 +13,7 @@ class Command(ClinicCommand):
         parser.add_argument("--only", choices=health.PARTS, help="Fail for this part alone.")
 
     def handle(self, *args: Any, only: str | None, **options: Any) -> None:
-        self.print_json(report := health.report())
-        if failing := [part for part in ([only] if only else report) if report.get(part) is False]:
+        report = health.report()
+        self.print_json(report.to_json())
+        if failing := [part for part, works in report.working.items() if not works and only in (None, part)]:
             raise CommandError(f"Not working: {', '.join(failing)}.")
