@@ -19,7 +19,7 @@ from ivf.record.dates import earliest_day
 from ivf.record.outcomes import NO_PREGNANCY
 from ivf.record.own import keyed
 from ivf.record.problems import Problem, Severity
-from ivf.record.rows import Row, by_name, known
+from ivf.record.rows import Row, by_name, known_columns
 from ivf.record.sections import Course
 from ivf.record.stimulation_checks import dates_within
 from ivf.record.treatment import Treatment, from_row
@@ -138,7 +138,7 @@ def _results(patients: Keys) -> QuerySet[Measurement, Any]:
 def _columns(patients: Patients) -> dict[int, Row]:
     rows = {}
     for born, year, is_history, no_transfer, extras, own, *values in _cycles(patients):
-        row = known(dict(zip(LOOKUPS, values, strict=True)))
+        row = known_columns(LOOKUPS, values)
         if extras != "{}":
             row.update(json.loads(extras))
         if own != "{}":

@@ -15,7 +15,7 @@ from apps.embryos.models import EggWarming, Outcome, Placement, Warming
 from apps.patients.models import Link
 from ivf.record.catalogue import OUTCOME_FIELDS, SOURCES
 from ivf.record.dish import Fate
-from ivf.record.grades import on_day
+from ivf.record.grades import as_transferred
 from ivf.record.rows import Row
 from ivf.record.sections import Course
 from ivf.record.treatment import from_row
@@ -144,9 +144,7 @@ def _add_transfers(rows: dict[int, Row], embryos: list[Traced], patients: Patien
 
 def _describe_embryos(row: Row, embryos: list[Traced]) -> None:
     row["embryos_transferred"] = len(embryos)
-    day, latest = row.get("transfer_day"), [embryo.grade for embryo in embryos]
-    grades = tuple(on_day(grade, None) if day and grade.day == day else grade for grade in latest)
-    if any(grade.stage or grade.day for grade in grades):
+    if grades := as_transferred(tuple(embryo.grade for embryo in embryos), row.get("transfer_day")):
         row["embryo_grades"] = grades
     if any(embryo.pgt for embryo in embryos):
         results = [embryo.pgt or "untested" for embryo in embryos]

@@ -1,9 +1,9 @@
 """Answers a question for each row of a history file, storing nothing."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import date
-from typing import Any
+from typing import NamedTuple
 
 from django.utils import timezone
 
@@ -12,15 +12,17 @@ from apps.imports.checking.identity import source_objection, spell_patients_alik
 from apps.imports.mapping.sheet import Sheet
 from apps.imports.reading.lines import AnyLine, Line
 from apps.imports.reading.rows import history_columns, judge, unjudged_lines
-from apps.learning.registry import QUESTIONS, Answerer, Question
-from apps.learning.results import by_key
+from apps.learning.registry import Answerer, Question
+from apps.learning.results import Noted
 from apps.learning.serving import models_for
 from ivf.errors import Refused
 from ivf.record.alert_kinds import Alert
-from ivf.record.alerts import READS, READS_OF_OTHER_CYCLES, alerts
+from ivf.record.alerts import READS, READS_OF_OTHER_CYCLES, Thresholds, alerts
 from ivf.record.as_of import START_TO_TRANSFER, as_of, in_context
 from ivf.record.catalogue import FIELDS
+from ivf.record.checks import conflicts
 from ivf.record.dates import is_before, latest_day
+from ivf.record.notes import Note
 from ivf.record.problems import Severity
 from ivf.record.sections import Outcome
 from ivf.record.treatment import Treatment
@@ -28,52 +30,50 @@ from ivf.record.treatment import Treatment
 Doubts = Mapping[str, list[Line]]
 
 
-def answerers() -> dict[str, tuple[Question, Answerer]]:
-    return {name: (question, each) for question in QUESTIONS.values() for name, each in question.answerers.items()}
+class Answered(NamedTuple):
+    cycle_id: str | None
+    answer: Noted | Refused
+    alerts: tuple[Alert, ...]
+    about_the_file: Sequence[Note] = ()
 
 
-def predict(name: str, sheet: Sheet) -> Iterator[dict[str, Any]]:
-    question, answerer = answerers()[name]
+def predict(question: Question, answerer: Answerer, sheet: Sheet) -> Iterator[Answered]:
     policy, models = Policy.current(), models_for(question)
     lines = unjudged_lines(sheet, history_columns(sheet))
     spell_patients_alike(lines)
-    are_available = answerer.lists_available_embryos
-    recorded = [judge(line, policy.best_cleavage_grade, available_embryos=are_available) for line in lines]
+    best_grade, are_available = policy.best_cleavage_grade, answerer.lists_available_embryos
+    recorded = [judge(line, best_grade, available_embryos=are_available, rules=conflicts) for line in lines]
     _check_sources(lines, recorded)
     own = set(policy.catalogue) - FIELDS.keys() - policy.catalogue.later_than[question.moment]
     reads = {None, "age", *answerer.reads, *(own if answerer.reads_own_fields else ())}
     doubts = _doubts_by_patient(lines)
     objections = [_objection(line, reads, doubts if answerer.guards_her_safety else {}) for line in lines]
 
-    treatments, today = in_context(recorded), timezone.localdate()
-    found = [_alerts(treatment, policy, today) for treatment in treatments]
+    today = timezone.localdate()
+    treatments = [_with_alerts(treatment, policy.thresholds, today) for treatment in in_context(recorded)]
     asked = [
-        as_of(question.moment, treatment._replace(alerts=hers), policy.catalogue)
-        for treatment, hers, objection in zip(treatments, found, objections, strict=True)
+        as_of(question.moment, treatment, policy.catalogue)
+        for treatment, objection in zip(treatments, objections, strict=True)
         if not objection
     ]
     answers = iter(answerer.answer(asked, models, policy))
-    for line, hers, objection in zip(lines, found, objections, strict=True):
+    for line, treatment, objection in zip(lines, treatments, objections, strict=True):
         answer = Refused(objection) if objection else next(answers)
-        given = given_for(answer, _objection(line, READS, doubts))
-        yield {"cycle_id": line.row.get("cycle_id"), **given, "alerts": [alert.code for alert in hers]}
+        yield Answered(treatment.cycle_id, answer, treatment.alerts, about_alerts(_objection(line, READS, doubts)))
 
 
-def given_for(answer: object, doubt: str) -> dict[str, Any]:
-    """As it is printed. `doubt` names the cells that could not be read, and could have raised an alert."""
-    if isinstance(answer, Refused):
-        return {"declined": str(answer)}
-    given = by_key(answer)
-    if doubt:
-        given["notes"].append(f"An alert may be missing. {doubt}")
-        given["note_codes"].append("alert_may_be_missing")
-    return given
+def about_alerts(doubt: str) -> list[Note]:
+    """`doubt` names the cells that could not be read, and could have raised an alert."""
+    return [Note("alert_may_be_missing", f"An alert may be missing. {doubt}")] if doubt else []
 
 
-def _alerts(treatment: Treatment, policy: Policy, today: date) -> tuple[Alert, ...]:
-    """As they stood on the day of the row's transfer, if that is past. Its own outcome came later."""
-    day = min(today, latest_day(treatment.start_date or today) + START_TO_TRANSFER)
-    return alerts(treatment._replace(outcome=Outcome(ohss=treatment.outcome.ohss)), policy.thresholds, day)
+def _with_alerts(treatment: Treatment, thresholds: Thresholds, today: date) -> Treatment:
+    """As they stood on the day of the row's transfer, if that is past. A pregnancy of its own came later."""
+    day, then = min(today, latest_day(treatment.start_date or today) + START_TO_TRANSFER), treatment
+    if treatment.has_open_pregnancy:
+        then = treatment._replace(outcome=Outcome(ohss=treatment.outcome.ohss))
+    found = alerts(then, thresholds, day)
+    return treatment._replace(alerts=found) if found else treatment
 
 
 def _check_sources(lines: list[Line], cycles: list[Treatment]) -> None:

@@ -3,12 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date
-from typing import Any
 
 from apps.clinic.models import Policy
 from apps.imports.mapping.sheet import Sheet
 from apps.imports.mapping.visits import OF_THE_CYCLE
-from apps.imports.predicting import given_for, unread
+from apps.imports.predicting import Answered, about_alerts, unread
 from apps.imports.reading.lines import VisitLine
 from apps.imports.reading.visits import doses_in, read_visit_lines, reject_second_visits, visit_in
 from apps.learning.registry import Answerer, Question
@@ -16,6 +15,7 @@ from apps.learning.serving import models_for
 from ivf.errors import Refused
 from ivf.record.alerts import alerts
 from ivf.record.as_of import complete
+from ivf.record.notes import Note
 from ivf.record.problems import Severity
 from ivf.record.rows import Row, known
 from ivf.record.stimulation import Visit
@@ -26,7 +26,7 @@ from ivf.record.values import id_key
 ALWAYS_READ = {None, "patient_id", "cycle_id", "date", "age"}
 
 
-def predict_from_visits(question: Question, answerer: Answerer, sheet: Sheet) -> Iterator[dict[str, Any]]:
+def predict_from_visits(question: Question, answerer: Answerer, sheet: Sheet) -> Iterator[Answered]:
     """In order of first appearance. Rows without a cycle ID are one cycle for each patient."""
     policy, models, cycles = Policy.current(), models_for(question), defaultdict(list)
     for line in read_visit_lines(sheet):
@@ -38,15 +38,16 @@ def predict_from_visits(question: Question, answerer: Answerer, sheet: Sheet) ->
     asked = [treatment for treatment, objection in zip(treatments, objections, strict=True) if not objection]
     answers = iter(answerer.answer(asked, models, policy))
     for ((cycle_id, _), lines), treatment, objection in zip(cycles.items(), treatments, objections, strict=True):
+        answer = Refused(objection) if objection else next(answers)
         missed = " ".join(said for line in lines for said in unread(line, {"progesterone_ng_ml"}))
-        given = given_for(Refused(objection) if objection else next(answers), missed)
-        if "notes" in given:
-            for line in lines:
-                for problem in line.problems:
-                    if problem.column != "progesterone_ng_ml" or problem.severity is Severity.UNUSUAL:
-                        given["notes"].append(f"Row {line.number}, {problem.column}: {problem.reason}")
-                        given["note_codes"].append("doubtful_cell")
-        yield {"cycle_id": cycle_id, **given, "alerts": [alert.code for alert in treatment.alerts]}
+        yield Answered(cycle_id, answer, treatment.alerts, [*about_alerts(missed), *_doubtful_cells(lines)])
+
+
+def _doubtful_cells(lines: Sequence[VisitLine]) -> Iterator[Note]:
+    for line in lines:
+        for problem in line.problems:
+            if problem.column != "progesterone_ng_ml" or problem.severity is Severity.UNUSUAL:
+                yield Note("doubtful_cell", f"Row {line.number}, {problem.column}: {problem.reason}")
 
 
 def _treatment(lines: Sequence[VisitLine], policy: Policy) -> Treatment:

@@ -1,7 +1,9 @@
 from collections.abc import Iterator, MutableMapping
+from importlib import import_module
 from typing import TypeVar
 
-from django.utils.module_loading import autodiscover_modules
+from django.apps import apps
+from django.utils.module_loading import autodiscover_modules, module_has_submodule
 
 Entry = TypeVar("Entry")
 
@@ -30,6 +32,14 @@ class Registry(MutableMapping[str, Entry]):
 
     def __len__(self) -> int:
         return len(self._all())
+
+    def lowest_first(self) -> Iterator[Entry]:
+        """For a search, which then imports no app above the one that has what it wants."""
+        for app in reversed(list(apps.get_app_configs())):
+            if not self._is_complete and module_has_submodule(app.module, self._module):
+                import_module(f"{app.name}.{self._module}")
+                yield from list(self._entries.values())
+        yield from self.values()
 
     def _all(self) -> dict[str, Entry]:
         if not self._is_complete:

@@ -6,9 +6,10 @@ from datetime import date, timedelta
 
 from ivf.record.alert_kinds import Alert, Code
 from ivf.record.catalogue import FIELDS, RESULTS
-from ivf.record.dates import DateOrYear, Start, earliest_day, latest_day
+from ivf.record.dates import Start, earliest_day, latest_day, said
+from ivf.record.earlier import Past
 from ivf.record.lining import final_lining, trigger_day
-from ivf.record.stimulation import VISIT_FIELDS, VISIT_RESULTS, Measured, series
+from ivf.record.stimulation import VISIT_FIELDS, VISIT_RESULTS, Measured, Visit, series
 from ivf.record.treatment import Treatment
 
 OLD_RESULT = timedelta(days=365)
@@ -52,40 +53,39 @@ class Thresholds:
         return f"{FIELDS[name].label} {RESULTS[name].say_in(treatment.value(name), self.units.get(name))}"
 
     def say_of_a_visit(self, name: str, measured: Measured) -> str:
-        return f"{VISIT_RESULTS[name].say_in(measured.reading, self.units.get(name))} on {_day(measured.date)}"
+        return f"{VISIT_RESULTS[name].say_in(measured.reading, self.units.get(name))} on {said(measured.date)}"
 
 
 def alerts(treatment: Treatment, thresholds: Thresholds, today: date) -> tuple[Alert, ...]:
     """For a cycle to which `as_of.complete` has given what her other cycles add."""
-    found = [
-        *_of_this_stimulation(treatment, thresholds),
-        *_of_the_woman_who_will_carry(treatment, thresholds, today),
-        *_of_her_reserve(treatment, thresholds),
-        *_of_earlier_cycles(treatment),
-    ]
-    return tuple(sorted(found, key=lambda alert: URGENCY[alert.code]))
+    found = list(_of_the_woman_who_will_carry(treatment, thresholds, today))
+    if treatment.outcome.ohss and not treatment.has_donor_eggs:
+        found.append(Alert(Code.OHSS))
+    if treatment.is_stimulated:
+        found += _of_this_stimulation(treatment, thresholds)
+    if treatment.past.stimulations or treatment.past.failed_fertilisations:
+        found += _of_earlier_cycles(treatment.past)
+    return tuple(sorted(found, key=lambda alert: URGENCY[alert.code])) if found else ()
 
 
 def ohss_signs(treatment: Treatment, thresholds: Thresholds) -> list[str]:
     """Only of the woman who was stimulated: a donor's signs are no risk to her recipient."""
     if not treatment.is_stimulated:
         return []
-    signs = []
+    trigger, signs = treatment.trigger, []
     if (oocytes := treatment.laboratory.least_oocytes) > thresholds.ohss_oocytes:
         signs.append(f"{'' if treatment.laboratory.oocytes == oocytes else 'at least '}{oocytes} oocytes")
-    if (treatment.trigger.trigger_follicles or 0) >= thresholds.ohss_follicles:
-        signs.append(f"{treatment.trigger.trigger_follicles} follicles of 11 mm or more")
-    elif crowded := [visit for visit in treatment.visits if visit.least_follicles_11 >= thresholds.ohss_follicles]:
-        signs.append(f"{crowded[-1].least_follicles_11} follicles of 11 mm or more on {_day(crowded[-1].date)}")
-    if treatment.trigger.trigger_e2_pg_ml is not None and treatment.trigger.trigger_e2_pg_ml.may_reach(
-        thresholds.ohss_e2_pg_ml
-    ):
+    if (trigger.trigger_follicles or 0) >= thresholds.ohss_follicles:
+        signs.append(f"{trigger.trigger_follicles} follicles of 11 mm or more")
+    elif treatment.visits:
+        signs += _crowded_at_a_visit(treatment.visits, thresholds)
+    if trigger.trigger_e2_pg_ml and trigger.trigger_e2_pg_ml.may_reach(thresholds.ohss_e2_pg_ml):
         signs.append(thresholds.say("trigger_e2_pg_ml", treatment))
-    elif high := _reaching(series(treatment.visits, "e2_pg_ml"), thresholds.ohss_e2_pg_ml):
+    elif treatment.visits and (high := _reaching(series(treatment.visits, "e2_pg_ml"), thresholds.ohss_e2_pg_ml)):
         signs.append(f"{VISIT_FIELDS['e2_pg_ml'].label} {thresholds.say_of_a_visit('e2_pg_ml', high[-1])}")
-    if treatment.trigger.trigger_drug == "agonist":
+    if trigger.trigger_drug == "agonist":
         signs.append("an agonist-only trigger")
-    if treatment.trigger.cancelled == "over_response":
+    if trigger.cancelled == "over_response":
         signs.append("cancelled for over-response")
     return signs
 
@@ -94,14 +94,17 @@ def failing_reserve_signs(treatment: Treatment, thresholds: Thresholds) -> list[
     """They matter only where her own ovaries are to give the eggs."""
     if not treatment.is_stimulated:
         return []
-    signs = []
-    if treatment.work_up.amh_ng_ml is not None and treatment.work_up.amh_ng_ml.may_be_under(FAILING_AMH_NG_ML):
+    work_up, signs = treatment.work_up, []
+    if work_up.amh_ng_ml and work_up.amh_ng_ml.may_be_under(FAILING_AMH_NG_ML):
         signs.append(thresholds.say("amh_ng_ml", treatment))
-    if treatment.work_up.afc is not None and treatment.work_up.afc.is_under(1):
+    if work_up.afc and work_up.afc.is_under(1):
         signs.append("no antral follicle")
-    if nearly_failing_markers(treatment, thresholds) == ["afc", "fsh_iu_l"] and not _has_high_fsh(treatment):
-        signs += [thresholds.say(name, treatment) for name in ("afc", "fsh_iu_l")]
-    if _has_high_fsh(treatment) and not _has_a_normal_marker(treatment, thresholds):
+    if work_up.fsh_iu_l is None:
+        return signs
+    if not _has_high_fsh(treatment):
+        if nearly_failing_markers(treatment, thresholds) == ["afc", "fsh_iu_l"]:
+            signs += [thresholds.say(name, treatment) for name in ("afc", "fsh_iu_l")]
+    elif not _has_a_normal_marker(treatment, thresholds):
         signs.append(thresholds.say("fsh_iu_l", treatment))
     return signs
 
@@ -132,22 +135,32 @@ def is_old(treatment: Treatment, name: str, age: timedelta = OLD_RESULT) -> bool
 
 
 def _of_this_stimulation(treatment: Treatment, thresholds: Thresholds) -> Iterator[Alert]:
-    if treatment.outcome.ohss and not treatment.has_donor_eggs:
-        yield Alert(Code.OHSS)
+    """Of her own ovaries, now."""
     if signs := ohss_signs(treatment, thresholds):
         yield Alert(Code.OHSS_RISK, tuple(signs))
-    name, progesterone = "trigger_progesterone_ng_ml", treatment.trigger.trigger_progesterone_ng_ml
-    if treatment.is_stimulated and progesterone and progesterone.may_reach(thresholds.high_progesterone_ng_ml):
-        yield Alert(
-            Code.HIGH_PROGESTERONE, (f"{RESULTS[name].say_in(progesterone, thresholds.units.get(name))} at trigger",)
-        )
-    elif treatment.is_stimulated and treatment.visits:
-        # After the trigger it is meant to rise.
-        before = [
-            each for each in series(treatment.visits, "progesterone_ng_ml") if each.date <= trigger_day(treatment)
-        ]
-        if high := _reaching(before, thresholds.high_progesterone_ng_ml):
-            yield Alert(Code.HIGH_PROGESTERONE, (thresholds.say_of_a_visit("progesterone_ng_ml", high[-1]),))
+    if sign := _high_progesterone(treatment, thresholds):
+        yield Alert(Code.HIGH_PROGESTERONE, (sign,))
+    if signs := failing_reserve_signs(treatment, thresholds):
+        yield Alert(Code.VERY_LOW_RESERVE, tuple(signs))
+    if treatment.taken and (old := [name for name in MARKERS if is_old(treatment, name)]):
+        yield Alert(Code.OLD_RESULT, tuple(f"{FIELDS[name].label} of {said(treatment.taken[name])}" for name in old))
+
+
+def _crowded_at_a_visit(visits: Sequence[Visit], thresholds: Thresholds) -> list[str]:
+    crowded = [visit for visit in visits if visit.least_follicles_11 >= thresholds.ohss_follicles]
+    return [f"{visit.least_follicles_11} follicles of 11 mm or more on {said(visit.date)}" for visit in crowded[-1:]]
+
+
+def _high_progesterone(treatment: Treatment, thresholds: Thresholds) -> str:
+    name, at_trigger = "trigger_progesterone_ng_ml", treatment.trigger.trigger_progesterone_ng_ml
+    if at_trigger and at_trigger.may_reach(thresholds.high_progesterone_ng_ml):
+        return f"{RESULTS[name].say_in(at_trigger, thresholds.units.get(name))} at trigger"
+    if not treatment.visits:
+        return ""
+    # After the trigger it is meant to rise.
+    before = [each for each in series(treatment.visits, "progesterone_ng_ml") if each.date <= trigger_day(treatment)]
+    high = _reaching(before, thresholds.high_progesterone_ng_ml)
+    return thresholds.say_of_a_visit("progesterone_ng_ml", high[-1]) if high else ""
 
 
 def _reaching(results: Sequence[Measured], line: float) -> list[Measured]:
@@ -163,9 +176,10 @@ def _of_the_woman_who_will_carry(treatment: Treatment, thresholds: Thresholds, t
         yield from _of_the_lining(treatment, thresholds)
     if treatment.work_up.gestational_carrier:
         return
-    pregnancies = [*treatment.past.pregnancies, treatment.pregnancy]
-    if under_way := [each for each in pregnancies if each and each.may_be_under_way(today)]:
-        yield Alert(Code.PREGNANT, (f"from {_cycle_of(under_way[-1].start)}, with no end recorded",))
+    for pregnancy in (treatment.pregnancy, *reversed(treatment.past.pregnancies)):
+        if pregnancy and pregnancy.may_be_under_way(today):
+            yield Alert(Code.PREGNANT, (f"from {_cycle_of(pregnancy.start)}, with no end recorded",))
+            break
     if treatment.work_up.tubes == "hydrosalpinx":
         yield Alert(Code.HYDROSALPINX, _recorded(treatment, "tubes"))
     if finding := IN_THE_CAVITY.get(treatment.work_up.cavity or ""):
@@ -182,20 +196,12 @@ def _of_the_lining(treatment: Treatment, thresholds: Thresholds) -> Iterator[Ale
             yield Alert(Code.THIN_ENDOMETRIUM, (RESULTS["endometrium_mm"].say(lining),))
 
 
-def _of_her_reserve(treatment: Treatment, thresholds: Thresholds) -> Iterator[Alert]:
-    if signs := failing_reserve_signs(treatment, thresholds):
-        yield Alert(Code.VERY_LOW_RESERVE, tuple(signs))
-    if treatment.taken and treatment.is_stimulated and (old := [name for name in MARKERS if is_old(treatment, name)]):
-        yield Alert(Code.OLD_RESULT, tuple(f"{FIELDS[name].label} of {_day(treatment.taken[name])}" for name in old))
-
-
-def _of_earlier_cycles(treatment: Treatment) -> Iterator[Alert]:
-    stimulations = treatment.past.stimulations
-    if with_ohss := [_cycle_of(each.start) for each in stimulations if each.ohss]:
+def _of_earlier_cycles(past: Past) -> Iterator[Alert]:
+    if with_ohss := [_cycle_of(each.start) for each in past.stimulations if each.ohss]:
         yield Alert(Code.EARLIER_OHSS, tuple(with_ohss))
-    if poor := [_cycle_of(each.start) for each in stimulations if each.was_poor]:
+    if poor := [_cycle_of(each.start) for each in past.stimulations if each.was_poor]:
         yield Alert(Code.EARLIER_POOR_RESPONSE, tuple(poor))
-    if failures := treatment.past.failed_fertilisations:
+    if failures := past.failed_fertilisations:
         yield Alert(Code.EARLIER_FAILED_FERTILISATION, tuple(map(_cycle_of, failures)))
 
 
@@ -218,8 +224,4 @@ def _recorded(treatment: Treatment, name: str) -> tuple[str, ...]:
 
 
 def _cycle_of(start: Start | None) -> str:
-    return f"the cycle of {_day(start)}" if start else "an undated cycle"
-
-
-def _day(day: Start) -> str:
-    return DateOrYear().say(day)
+    return f"the cycle of {said(start)}" if start else "an undated cycle"

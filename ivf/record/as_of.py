@@ -1,12 +1,12 @@
 """What was known about each cycle at a moment. Training, pages and batch files all use this."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from datetime import date, timedelta
 from functools import cache
 from typing import Any
 
-from ivf.record.catalogue import WITH_RETRIEVAL, Catalogue, Moment
+from ivf.record.catalogue import Catalogue, Moment
 from ivf.record.dates import earliest_day
 from ivf.record.lining import final_lining
 from ivf.record.looking_back import look_back
@@ -40,13 +40,15 @@ def complete(rows: Iterable[Row]) -> list[Treatment]:
 
 def as_of(moment: Moment, treatment: Treatment, catalogue: Catalogue) -> Treatment:
     """Without what is learnt after the moment of a question, or is outdated. Her alerts stay, so none is hidden."""
-    own, later = treatment.own, catalogue.later_than[moment]
-    known = {key: value for key, value in own.items() if key not in later} if own else own
-    return without_outdated(treatment._replace(**_blanks_after(moment), own=known))
+    known = treatment._replace(**_blanks_after(moment))
+    if known.own:
+        later = catalogue.later_than[moment]
+        known = known._replace(own={key: value for key, value in known.own.items() if key not in later})
+    return without_outdated(known)
 
 
 @cache
-def _blanks_after(moment: Moment) -> Mapping[str, Any]:
+def _blanks_after(moment: Moment) -> dict[str, Any]:
     return {part: getattr(BLANK, part) for part, known in KNOWN_AT.items() if known > moment}
 
 
@@ -90,13 +92,15 @@ def first_day(treatment: Treatment) -> date:
 
 def in_context(recorded: Iterable[Treatment]) -> list[Treatment]:
     """Each with what its outcome implies, whose eggs it used, and what her other cycles add."""
-    treatments = list(map(_with_implied, recorded))
+    treatments = list(recorded)
     by_cycle = {each.cycle_id: at for at, each in enumerate(treatments) if each.cycle_id}
-    for at in sorted(range(len(treatments)), key=lambda at: STEPS_FROM_RETRIEVAL.get(treatments[at].cycle_type, 0)):
+    steps = [STEPS_FROM_RETRIEVAL.get(each.cycle_type, 0) for each in treatments]
+    for at in sorted(range(len(treatments)), key=steps.__getitem__):
         treatment = source = treatments[at]
-        if treatment.cycle_type not in WITH_RETRIEVAL and treatment.source_cycle_id in by_cycle:
+        if steps[at] and treatment.source_cycle_id in by_cycle:
             source = treatments[by_cycle[treatment.source_cycle_id]]
-        treatments[at] = _with_eggs_traced(treatment, source)
+        traced, outcome = _with_eggs_traced(treatment, source), with_implied(treatment.outcome)
+        treatments[at] = treatment._replace(work_up=traced, outcome=outcome)
 
     by_patient = defaultdict(list)
     for at, each in enumerate(treatments):
@@ -107,11 +111,6 @@ def in_context(recorded: Iterable[Treatment]) -> list[Treatment]:
             for at, each in zip(hers, look_back([treatments[at] for at in hers]), strict=True):
                 treatments[at] = each
     return [_with_the_lining(_with_bmi(each)) for each in treatments]
-
-
-def _with_implied(treatment: Treatment) -> Treatment:
-    outcome = with_implied(treatment.outcome)
-    return treatment if outcome is treatment.outcome else treatment._replace(outcome=outcome)
 
 
 def _with_the_lining(treatment: Treatment) -> Treatment:
@@ -139,7 +138,7 @@ def _with_bmi(treatment: Treatment) -> Treatment:
     return treatment._replace(work_up=work_up._replace(bmi=bmi), taken=days, undated=tuple(undated))
 
 
-def _with_eggs_traced(treatment: Treatment, source: Treatment) -> Treatment:
+def _with_eggs_traced(treatment: Treatment, source: Treatment) -> WorkUp:
     """`source` is the cycle that gave its eggs or embryos. Where no other is known, that is the cycle itself."""
     egg_source = treatment.work_up.egg_source or source.work_up.egg_source or "own"
     egg_age, doubted = treatment.work_up.egg_age, source.work_up.doubted_egg_age
@@ -152,5 +151,4 @@ def _with_eggs_traced(treatment: Treatment, source: Treatment) -> Treatment:
     # Her own retrieval says nothing about the age of a donor.
     if source.patient_id == treatment.patient_id and egg_source == "donor" and not source.has_donor_eggs:
         egg_age, doubted = treatment.work_up.egg_age, None
-    traced = treatment.work_up._replace(egg_source=egg_source, egg_age=egg_age, doubted_egg_age=doubted)
-    return treatment._replace(work_up=traced)
+    return treatment.work_up._replace(egg_source=egg_source, egg_age=egg_age, doubted_egg_age=doubted)

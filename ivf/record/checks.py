@@ -1,6 +1,6 @@
 """What a cycle's values must satisfy together."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import date
 from functools import lru_cache
 from math import isnan
@@ -8,39 +8,49 @@ from math import isnan
 from ivf.record.catalogue import CYCLE_TYPES, FIELDS, OUTCOME_STEPS, WITH_RETRIEVAL
 from ivf.record.dates import earliest_day, in_days, said
 from ivf.record.outcomes import ENDINGS, ending_of, implied
-from ivf.record.problems import IMPOSSIBLE, UNUSUAL, Problem, refuse_impossible
+from ivf.record.problems import IMPOSSIBLE, UNUSUAL, Problem, Severity, refuse_impossible
 from ivf.record.transfers import transfer_problems
-from ivf.record.treatment import Treatment, values_named
+from ivf.record.treatment import READ, SECTIONS, Treatment
 from ivf.record.values import Number, Reading
 
 USUAL = {name: field.kind for name, field in FIELDS.items() if isinstance(field.kind, Number) and field.kind.usual}
-IS_USUAL = [lru_cache(4096)(kind.is_usual) for kind in USUAL.values()]  # a file has few distinct values
+# By section, each field with its place in it and its test, which remembers since a file has few distinct values.
+IS_USUAL = {
+    part: [
+        (name, blank._fields.index(name), lru_cache(4096)(USUAL[name].is_usual))
+        for name in USUAL
+        if name in blank._fields
+    ]
+    for part, blank in SECTIONS.items()
+}
 DOUBTED_EGG_AGE = "The egg age contradicts the cycle."
 MISREAD_AMH = "Her AMH looks as if it is in the other unit. Check whether it is ng/mL or pmol/L."
 
-# (the smaller, the larger, how bad the reverse is)
-ORDERED = (
-    ("fertilised", "oocytes", IMPOSSIBLE),
-    ("embryos_frozen", "oocytes", UNUSUAL),
-    ("embryos_transferred", "oocytes", UNUSUAL),
-    ("mature_oocytes", "oocytes", UNUSUAL),
-    ("fertilised", "mature_oocytes", UNUSUAL),
-    ("eggs_frozen", "oocytes", IMPOSSIBLE),
-    ("blastocysts", "oocytes", IMPOSSIBLE),
-    ("blastocysts", "fertilised", UNUSUAL),  # one can grow from an egg that showed no pronuclei
-    ("biopsied", "fertilised", UNUSUAL),
-    ("biopsied", "blastocysts", UNUSUAL),
-    ("euploid", "biopsied", IMPOSSIBLE),
-    ("euploid", "blastocysts", UNUSUAL),
-    ("eggs_survived", "eggs_warmed", IMPOSSIBLE),
-    ("oocytes_damaged", "oocytes", IMPOSSIBLE),
-    ("biopsies_with_dna", "biopsied", IMPOSSIBLE),
-    ("blastocysts_survived", "blastocysts_warmed", IMPOSSIBLE),
-    ("starting_dose_iu", "total_dose_iu", UNUSUAL),
-    ("previous_births", "previous_pregnancies", UNUSUAL),
-    ("ongoing", "heartbeats", UNUSUAL),
-    ("live_births", "heartbeats", UNUSUAL),
-    ("live_births", "ongoing", UNUSUAL),
+# Pairs of counts, the smaller first.
+ALWAYS_WITHIN = (
+    ("fertilised", "oocytes"),
+    ("eggs_frozen", "oocytes"),
+    ("blastocysts", "oocytes"),
+    ("euploid", "biopsied"),
+    ("eggs_survived", "eggs_warmed"),
+    ("oocytes_damaged", "oocytes"),
+    ("biopsies_with_dna", "biopsied"),
+    ("blastocysts_survived", "blastocysts_warmed"),
+)
+USUALLY_WITHIN = (
+    ("embryos_frozen", "oocytes"),
+    ("embryos_transferred", "oocytes"),
+    ("mature_oocytes", "oocytes"),
+    ("fertilised", "mature_oocytes"),
+    ("blastocysts", "fertilised"),  # one can grow from an egg that showed no pronuclei
+    ("biopsied", "fertilised"),
+    ("biopsied", "blastocysts"),
+    ("euploid", "blastocysts"),
+    ("starting_dose_iu", "total_dose_iu"),
+    ("previous_births", "previous_pregnancies"),
+    ("ongoing", "heartbeats"),
+    ("live_births", "heartbeats"),
+    ("live_births", "ongoing"),
 )
 CYCLE_DATES = ("start_date", "trigger_date", "retrieval_date")
 # (the earlier, the later, the usual days between them)
@@ -56,25 +66,17 @@ OF_A_RETRIEVAL = (
     *("trigger_date", "retrieval_date", "oocytes", "eggs_frozen"),
 )
 
-_with_a_usual_range = values_named(USUAL)
-_the_smaller = values_named(smaller for smaller, _, _ in ORDERED)
-_the_larger = values_named(larger for _, larger, _ in ORDERED)
 
-
-def problems(cycle: Treatment) -> Iterator[Problem]:
+def problems(cycle: Treatment) -> list[Problem]:
     """Of a cycle as it was recorded, or of as much of one as a form has."""
-    work_up, counts = cycle.work_up, cycle.laboratory
-    for name, is_usual, value in zip(USUAL, IS_USUAL, _with_a_usual_range(cycle), strict=True):
-        if value is not None and not is_usual(value) and not isnan(value):
-            yield Problem(name, f"{FIELDS[name].label} of {USUAL[name].say(value)} is unusual.", UNUSUAL)
-    for pair, least, most in zip(ORDERED, _the_smaller(cycle), _the_larger(cycle), strict=True):
-        if least is not None and most is not None and least > most:
-            smaller, larger, severity = pair
-            yield Problem(smaller, f"{_said(cycle, smaller)} is more than {_said(cycle, larger)}.", severity)
-    if work_up.afc is not None and amh_looks_misread(work_up.amh_ng_ml, work_up.afc):
-        yield Problem("amh_ng_ml", MISREAD_AMH, UNUSUAL)
-    if work_up.egg_age and cycle.has_contradictory_egg_age:  # `problems_of_a_change` lets no new one in
-        yield Problem("egg_age", about_the_egg_age(work_up.egg_age, work_up.age), UNUSUAL)
+    return [*_oddities(cycle), *conflicts(cycle)]
+
+
+def conflicts(cycle: Treatment) -> Iterator[Problem]:
+    """What the rules find that can refuse a cycle. They are enough where nobody will be asked about the unusual."""
+    counts = cycle.laboratory
+    if any(counts):
+        yield from _out_of_order(cycle, ALWAYS_WITHIN, IMPOSSIBLE)
     for column, reason in _contradictions(cycle):
         yield Problem(column, reason, IMPOSSIBLE)
     if cycle.trigger.trigger_date or counts.retrieval_date:
@@ -119,7 +121,28 @@ def amh_looks_misread(amh: Reading | None, follicles: Reading | None) -> bool:
 
 
 def require_possible(cycle: Treatment) -> None:
-    refuse_impossible(problems(cycle))
+    refuse_impossible(conflicts(cycle))
+
+
+def _oddities(cycle: Treatment) -> Iterator[Problem]:
+    for part, fields in IS_USUAL.items():
+        section = getattr(cycle, part)
+        for name, at, is_usual in fields:
+            if (value := section[at]) is not None and not is_usual(value) and not isnan(value):
+                yield Problem(name, f"{FIELDS[name].label} of {USUAL[name].say(value)} is unusual.", UNUSUAL)
+    yield from _out_of_order(cycle, USUALLY_WITHIN, UNUSUAL)
+    work_up = cycle.work_up
+    if work_up.afc is not None and amh_looks_misread(work_up.amh_ng_ml, work_up.afc):
+        yield Problem("amh_ng_ml", MISREAD_AMH, UNUSUAL)
+    if work_up.egg_age and cycle.has_contradictory_egg_age:  # `problems_of_a_change` lets no new one in
+        yield Problem("egg_age", about_the_egg_age(work_up.egg_age, work_up.age), UNUSUAL)
+
+
+def _out_of_order(cycle: Treatment, pairs: Sequence[tuple[str, str]], severity: Severity) -> Iterator[Problem]:
+    for smaller, larger in pairs:
+        count = READ[smaller](cycle)
+        if count and (most := READ[larger](cycle)) is not None and count > most:
+            yield Problem(smaller, f"{_said(cycle, smaller)} is more than {_said(cycle, larger)}.", severity)
 
 
 def _of_the_dates(cycle: Treatment) -> Iterator[Problem]:
@@ -129,9 +152,8 @@ def _of_the_dates(cycle: Treatment) -> Iterator[Problem]:
             if days < 0:
                 yield Problem(later, f"{_said(cycle, later)} is before {_said(cycle, earlier)}.", IMPOSSIBLE)
             elif days not in usual and isinstance(first, date):
-                yield Problem(
-                    later, f"{_said(cycle, later)} is {in_days(days)} after {_said(cycle, earlier)}.", UNUSUAL
-                )
+                reason = f"{_said(cycle, later)} is {in_days(days)} after {_said(cycle, earlier)}."
+                yield Problem(later, reason, UNUSUAL)
     retrieval = cycle.laboratory.retrieval_date
     if cycle.laboratory.oocytes is not None and retrieval and retrieval > date.today():
         reason = f"Oocytes cannot be counted before the retrieval, on {said(retrieval)}."

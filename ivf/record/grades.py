@@ -214,3 +214,10 @@ def _cleavage(match: re.Match[str], typed: str, best_number: int) -> Grade:
 @lru_cache(maxsize=4096)  # a history has few distinct grades
 def on_day(grade: Grade, day: int | None) -> Grade:
     return grade._replace(day=day)
+
+
+@lru_cache(maxsize=4096)
+def as_transferred(grades: tuple[Grade, ...], day: int | None) -> tuple[Grade, ...]:
+    """Only a grade of another day than the transfer's names its day. There are none if nothing is known of any."""
+    grades = tuple(on_day(grade, None) if grade.day == day else grade for grade in grades)
+    return grades if any(grade.stage or grade.day for grade in grades) else ()

@@ -18,7 +18,7 @@ def trigger_day(treatment: Treatment) -> date:
 
 def final_lining(treatment: Treatment) -> Measured | None:
     """The last one that a visit measured, once it has had its time to grow."""
-    if not (lining := latest(treatment.visits, "endometrium_mm")):
+    if not treatment.visits or not (lining := latest(treatment.visits, "endometrium_mm")):
         return None
     if treatment.is_stimulated:
         is_at_trigger = lining.date >= trigger_day(treatment) - LINING_HOLDS

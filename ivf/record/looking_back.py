@@ -8,7 +8,7 @@ from typing import Any
 
 from ivf.record.catalogue import PATIENT_RESULTS
 from ivf.record.dates import Start, earliest_day, latest_day
-from ivf.record.earlier import Past
+from ivf.record.earlier import Past, Stimulation
 from ivf.record.treatment import Treatment
 
 # Where a cancelled cycle needs a number: a typical poor response, and a typical excessive one.
@@ -19,6 +19,7 @@ LASTING = (*PATIENT_RESULTS, *SURGERY, "tubes", "cavity", "smoker", "partner_age
 # As last stated, plus those recorded since.
 SO_FAR = ("previous_cycles", "previous_pregnancies", "previous_births")
 YEAR = timedelta(days=365.25)
+NO_PAST = Past()
 
 
 @dataclass
@@ -28,7 +29,7 @@ class _SoFar:
     findings: dict[str, tuple[Any, Start]] = field(default_factory=dict)  # the latest of each, and when
     undated: set[str] = field(default_factory=set)  # of those, the results whose day is not known
     counts: Counter[str] = field(default_factory=Counter)
-    past: Past = field(default_factory=Past)
+    past: Past = NO_PAST
 
     def add(self, earlier: Treatment, start: Start) -> None:
         for name in LASTING:
@@ -43,8 +44,7 @@ class _SoFar:
                 self.counts[name] = max(self.counts[name], stated)
         if earlier.was_treated:
             self._count(earlier)
-            past = _after_its_eggs(self.past, earlier, start)
-            self.past = _after_its_transfer(past, earlier, self.counts["previous_cycles"])
+            self.past = _after(self.past, earlier, start, self.counts["previous_cycles"])
 
     def _count(self, earlier: Treatment) -> None:
         self.counts["previous_cycles"] += 1
@@ -88,23 +88,18 @@ def look_back(cycles: Sequence[Treatment]) -> list[Treatment]:
     return _with_warnings_shared(informed)
 
 
-def _after_its_eggs(past: Past, earlier: Treatment, start: Start) -> Past:
+def _after(past: Past, earlier: Treatment, start: Start, cycles: int) -> Past:
+    """Her past once it has this cycle too, which makes `cycles` in all."""
+    stimulations, oocytes, dose, unfertilised, cultures, transfers, failures, set_aside, pregnancies = past
     if earlier.failed_to_fertilise:
-        past = past._replace(failed_fertilisations=(*past.failed_fertilisations, start))
+        unfertilised += (start,)
     if earlier.cycle_type != "frozen" and not earlier.has_donor_eggs and earlier.laboratory.least_oocytes:
-        past = past._replace(cultures=(*past.cultures, earlier.culture))
+        cultures += (earlier.culture,)
     if stimulation := earlier.stimulation:
-        past = past._replace(stimulations=(*past.stimulations, stimulation))
-        oocytes = stimulation.oocytes
-        if stimulation.cancelled:
-            oocytes = oocytes or STAND_IN_OOCYTES.get(stimulation.cancelled)
-        if oocytes is not None:
-            past = past._replace(previous_oocytes=oocytes, previous_dose_iu=stimulation.dose_iu)
-    return past
+        stimulations += (stimulation,)
+        if (found := _yield_of(stimulation)) is not None:
+            oocytes, dose = found, stimulation.dose_iu
 
-
-def _after_its_transfer(past: Past, earlier: Treatment, cycles: int) -> Past:
-    set_aside, transfers, failures = past.cycles_set_aside, past.earlier_transfers, past.failed_transfers
     if earlier.outcome.live_births:
         set_aside = cycles
     elif not earlier.is_stimulated or earlier.cycle_type == "egg_freezing":
@@ -113,7 +108,13 @@ def _after_its_transfer(past: Past, earlier: Treatment, cycles: int) -> Past:
         transfers += 1
         if earlier.outcome.heartbeats is not None:
             failures = 0 if earlier.outcome.heartbeats else failures + 1
-    return past._replace(cycles_set_aside=set_aside, earlier_transfers=transfers, failed_transfers=failures)
+    return Past(stimulations, oocytes, dose, unfertilised, cultures, transfers, failures, set_aside, pregnancies)
+
+
+def _yield_of(stimulation: Stimulation) -> int | None:
+    if stimulation.cancelled:
+        return stimulation.oocytes or STAND_IN_OOCYTES.get(stimulation.cancelled)
+    return stimulation.oocytes
 
 
 def _with_warnings_shared(cycles: list[Treatment]) -> list[Treatment]:

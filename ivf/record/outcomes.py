@@ -1,9 +1,10 @@
 """What the steps of a transfer's outcome say about each other."""
 
 from functools import lru_cache
+from typing import Any
 
 from ivf.record.catalogue import OUTCOME_COUNTS, OUTCOME_STEPS
-from ivf.record.rows import Row, known, outcome_in
+from ivf.record.rows import Row, known_columns, outcome_in
 from ivf.record.sections import Outcome
 
 # A clinic writes nothing more after one of these, since there is nothing to look for.
@@ -34,12 +35,13 @@ def implied(outcome: Outcome) -> tuple[str, ...]:
 
 
 def with_implied(outcome: Outcome) -> Outcome:
-    if not (zeros := implied(outcome)):
+    if not (names := implied(outcome)):
         return outcome
-    return Outcome._make(value or 0 if name in zeros else value for name, value in outcome._asdict().items())
+    counts: dict[str, Any] = {name: getattr(outcome, name) or 0 for name in names}
+    return outcome._replace(**counts)
 
 
 @lru_cache(maxsize=1024)  # a whole clinic has few distinct ones
 def decided_by(*steps: int | str | None) -> Outcome:
     """From the values of `DECIDING`, as a query gives them."""
-    return with_implied(outcome_in(known(dict(zip(DECIDING, steps, strict=True)))))
+    return with_implied(outcome_in(known_columns(DECIDING, steps)))

@@ -1,6 +1,6 @@
 """A cycle while it is put together, from a form, a file or the tables. Whatever only reads one takes a `Treatment`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import date, time
 from typing import Any, cast
 
@@ -130,8 +130,13 @@ def by_name(row: Mapping[str, object]) -> dict[str, Any]:
 
 
 def known(values: Mapping[str, object]) -> Row:
-    """Of a form's fields or a table's columns, by the catalogue's names. `None` and a blank are unknown."""
-    return cast(Row, {name: value for name, value in values.items() if value is not None and value != ""})
+    """Of a form's fields, by the catalogue's names. `None` and a blank are unknown."""
+    return known_columns(values.keys(), values.values())
+
+
+def known_columns(names: Iterable[str], values: Iterable[object]) -> Row:
+    pairs = zip(names, values, strict=True)
+    return cast(Row, {name: value for name, value in pairs if value is not None and value != ""})
 
 
 def outcome_in(row: Row) -> Outcome:

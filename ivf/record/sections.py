@@ -105,8 +105,8 @@ class Laboratory(NamedTuple):
     @property
     def least_oocytes(self) -> int:
         """There were at least as many as any later count."""
-        counts = self.oocytes, self.mature_oocytes, self.eggs_frozen, self.fertilised, self.embryos_frozen
-        return max(filter(None, counts), default=0)
+        eggs = max(self.oocytes or 0, self.mature_oocytes or 0, self.eggs_frozen or 0)
+        return max(eggs, self.fertilised or 0, self.embryos_frozen or 0)
 
 
 class Transfer(NamedTuple):
@@ -144,6 +144,10 @@ class Outcome(NamedTuple):
         """Those that are known, from the test to the birth."""
         steps = self.hcg_positive, self.sacs, self.heartbeats, self.ongoing, self.live_births
         return [step for step in steps if step is not None]
+
+    @property
+    def is_dated(self) -> bool:
+        return bool(self.hcg_date or self.scan_date or self.ongoing_date or self.delivery_date or self.loss_date)
 
     @property
     def is_open(self) -> bool:

@@ -10,7 +10,7 @@ from ivf.record.dates import Start, earliest_day, in_days, said
 from ivf.record.outcomes import ending_of
 from ivf.record.problems import IMPOSSIBLE, UNUSUAL, Problem
 from ivf.record.sections import Outcome
-from ivf.record.treatment import Treatment, values_named
+from ivf.record.treatment import Treatment
 from ivf.record.values import Reading
 
 LAST_DAY_IN_CULTURE = 7
@@ -43,21 +43,18 @@ DATES = ("transfer_date", "hcg_date", "scan_date", "ongoing_date", "delivery_dat
 COUNTED = OUTCOME_STEPS[1:]  # all but the test
 ALL_DATES = (*DATES, "loss_date")
 
-_all_dates = values_named(ALL_DATES)
-
 
 def transfer_problems(cycle: Treatment, today: date | None = None) -> Iterator[Problem]:
     """All that one cycle can show by itself."""
     outcome = cycle.outcome
-    if any(_all_dates(cycle)):
+    if cycle.transfer.transfer_date or outcome.is_dated:
         today = today or date.today()
         yield from _dates_in_order(cycle, today)
         if on := cycle.transfer.transfer_date:
             yield from transfer_timing(cycle, on)
             yield from _steps_in_time(cycle, on, today)
     if embryos := cycle.transfer.embryos_transferred:
-        if any(outcome):
-            yield from _more_than_embryos(outcome, embryos)
+        yield from _more_than_embryos(outcome, embryos)
         if embryos > 1 and cycle.work_up.twins_unsafe:
             yield Problem("embryos_transferred", "Twins are medically unsafe for this patient.", UNUSUAL)
     if outcome.pregnancy_loss or outcome.loss_date:
@@ -150,7 +147,7 @@ def _retrieval_or_start(cycle: Treatment) -> tuple[str, str, Start | None]:
 
 
 def _dates_in_order(cycle: Treatment, today: date) -> Iterator[Problem]:
-    days: dict[str, date] = {name: day for name, day in zip(ALL_DATES, _all_dates(cycle), strict=True) if day}
+    days: dict[str, date] = {name: day for name in ALL_DATES if (day := cycle.value(name))}
     for name, day in days.items():
         if day > today:
             yield _impossible(f"The {_label(name)} cannot be in the future.", name)

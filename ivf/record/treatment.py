@@ -1,6 +1,6 @@
 """One cycle as a typed record. Rules, alerts and models read this, and never a table or a file's row."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from datetime import date, timedelta
 from operator import attrgetter, itemgetter
 from types import MappingProxyType
@@ -48,9 +48,7 @@ class Treatment(NamedTuple):
 
     def value(self, name: str) -> Any:
         """For code that goes through the catalogue. Any other reads the field itself, which mypy can check."""
-        if section := SECTION_OF.get(name):
-            return getattr(getattr(self, section), name)
-        return getattr(self, name) if name in AT_THE_TOP else self.own.get(name)
+        return READ[name](self) if name in READ else self.own.get(name)
 
     def has(self, name: str) -> bool:
         return self.value(name) is not None
@@ -193,7 +191,10 @@ SECTIONS: dict[str, Any] = {
     for name in ("work_up", "regimen", "trigger", "laboratory", "transfer", "outcome", "past")
 }
 SECTION_OF = {name: section for section, blank in SECTIONS.items() for name in blank._fields}
-AT_THE_TOP = frozenset(Treatment._fields) - SECTIONS.keys()
+READ: dict[str, Callable[[Treatment], Any]] = {
+    **{name: attrgetter(name) for name in Treatment._fields if name not in SECTIONS},
+    **{name: attrgetter(f"{section}.{name}") for name, section in SECTION_OF.items()},
+}
 UNTREATED = Regimen(), Trigger(), Laboratory(), Transfer(), Outcome()
 
 _DEFAULTS = BLANK._asdict() | {name: BLANK.value(name) for name in SECTION_OF}
@@ -216,8 +217,3 @@ def to_row(treatment: Treatment) -> Row:
     """What is known of the cycle itself, by the catalogue's names, with the days on which its results were taken."""
     dating = {"taken": treatment.taken or None, "undated": treatment.undated or None}
     return known({**{name: treatment.value(name) for name in FIELDS}, **dating, **treatment.own})
-
-
-def values_named(names: Iterable[str]) -> Callable[[Treatment], tuple[Any, ...]]:
-    """Gives the `value` of each of several standard fields at once."""
-    return attrgetter(*(f"{SECTION_OF[name]}.{name}" if name in SECTION_OF else name for name in names))

@@ -20,7 +20,7 @@ from ivf.record.dates import Start, has_passed
 from ivf.record.dish import insemination_of
 from ivf.record.grades import BLASTOCYST, CLEAVAGE, EARLY, MORULA
 from ivf.record.outcomes import DECIDING, decided_by
-from ivf.record.rows import Row, known
+from ivf.record.rows import Row, known_columns
 from ivf.record.sections import Laboratory
 
 # A year and its quarter. Either is 0 where it is not known.
@@ -131,9 +131,7 @@ def _counts() -> dict[int, Row]:
         return {}
     names = ("cycle_type", "fertilised", "oocytes")
     cycles = Cycle.objects.valid().values_list("pk", *names)
-    return counts_by_cycle(
-        embryos, {pk: known(dict(zip(names, values, strict=True))) for pk, *values in cycles.iterator()}
-    )
+    return counts_by_cycle(embryos, {pk: known_columns(names, values) for pk, *values in cycles.iterator()})
 
 
 @lru_cache(maxsize=1024)

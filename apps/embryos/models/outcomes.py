@@ -11,7 +11,7 @@ from ivf.record import sections
 from ivf.record.catalogue import FIELDS, LOSSES, OUTCOME_FIELDS, OUTCOME_STEPS
 from ivf.record.dates import DateOrYear
 from ivf.record.outcomes import with_implied
-from ivf.record.rows import Row, known, outcome_in
+from ivf.record.rows import Row, known_columns, outcome_in
 from ivf.record.transfers import STEPS, days_pregnant
 from ivf.record.values import Reading
 
@@ -55,7 +55,7 @@ class Outcome(Record):
     @staticmethod
     def from_columns(values: Sequence[object], hcg_comparator: str) -> Row:
         """`values` are those of `OUTCOME_FIELDS`."""
-        row = known(dict(zip(OUTCOME_FIELDS, values, strict=True)))
+        row = known_columns(OUTCOME_FIELDS, values)
         if "hcg_iu_l" in row:
             row["hcg_iu_l"] = Reading(float(row["hcg_iu_l"]), hcg_comparator)
         return row

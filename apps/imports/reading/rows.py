@@ -1,10 +1,10 @@
 """From a sheet's columns to history rows, with every problem that is found on the way."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from apps.imports.mapping.sheet import Sheet
-from apps.imports.mapping.targets import BESIDE, BORN, TRANSFERRED
+from apps.imports.mapping.targets import TRANSFERRED
 from apps.imports.reading.columns import ReadColumn, read_columns
 from apps.imports.reading.embryo_rows import gather_embryos
 from apps.imports.reading.joining import ByEmbryo, joined
@@ -12,13 +12,16 @@ from apps.imports.reading.lines import AnyLine, Beside, Line
 from ivf.errors import Refused
 from ivf.record.catalogue import MOST_TRANSFERRED, OUTCOME_STEPS
 from ivf.record.checks import problems
-from ivf.record.grades import Grade, on_day, read_grades
+from ivf.record.grades import Grade, as_transferred, read_grades
 from ivf.record.outcomes import NO_PREGNANCY
 from ivf.record.problems import IMPOSSIBLE, UNREADABLE, Problem
 from ivf.record.rows import Row, by_name
 from ivf.record.treatment import Treatment, from_row
 
 JOINED_AT_ONCE = 2000
+UNGRADED = (Grade(),)
+
+Rules = Callable[[Treatment], Iterable[Problem]]
 
 
 def read_lines(sheet: Sheet, best_cleavage_grade: int) -> list[Line]:
@@ -59,7 +62,9 @@ def unjudged_lines(sheet: Sheet, columns: Sequence[ReadColumn]) -> list[Line]:
     return lines
 
 
-def judge(line: Line, best_cleavage_grade: int, *, available_embryos: bool = False) -> Treatment:
+def judge(
+    line: Line, best_cleavage_grade: int, *, available_embryos: bool = False, rules: Rules = problems
+) -> Treatment:
     """Adds what is wrong with the line as a whole, and returns its cycle.
 
     With `available_embryos`, its grades list those to choose from, not those transferred.
@@ -71,7 +76,7 @@ def judge(line: Line, best_cleavage_grade: int, *, available_embryos: bool = Fal
         _read_grades(line, best_cleavage_grade, available_embryos)
     if isinstance(pgt := row.get("pgt"), ByEmbryo):
         row["pgt"] = pgt.for_embryos(row.get("embryos_transferred", len(row.get("embryo_grades", ()))))
-    cycle, found = settle(row, most_embryos=None if available_embryos else MOST_TRANSFERRED)
+    cycle, found = settle(row, None if available_embryos else MOST_TRANSFERRED, rules)
     line.problems += found
     return cycle
 
@@ -81,20 +86,21 @@ def fill(lines: Sequence[AnyLine], sheet: Sheet, columns: Sequence[ReadColumn]) 
     for line in lines:
         if line.number in sheet.table.faults:
             line.problems.append(sheet.table.faults[line.number])
+    # A standard sheet has many blank columns. One of several for a field still counts, by its place.
+    in_use = {column.field.name for column in columns if column.meanings}.difference(sheet.inbox_only)
+    of_the_row = [column for column in columns if column.field.name in in_use]
+    beside = [column for column in columns if sheet.is_followed and column.field.name in Beside._fields]
     for start in range(0, len(lines), JOINED_AT_ONCE):
         some = slice(start, min(start + JOINED_AT_ONCE, len(lines)))  # an excerpt's columns go on past its rows
-        part = [replace(column, cells=column.cells[some]) for column in columns]
-        _fill(lines[some], [column for column in part if column.field.name not in sheet.inbox_only])
-        if sheet.is_followed:
-            _set_beside(lines[some], [column for column in part if column.field.name in (*BESIDE, BORN)])
+        _fill(lines[some], [replace(column, cells=column.cells[some]) for column in of_the_row])
+        if beside:
+            _set_beside(lines[some], [replace(column, cells=column.cells[some]) for column in beside])
 
 
 def _fill(lines: Sequence[AnyLine], columns: Sequence[ReadColumn]) -> None:
     rows = [by_name(line.row) for line in lines]
     for name, values in joined(columns).items():
-        if values.count(None) == len(values):  # as many of a standard sheet's columns are
-            continue
-        for line, row, value in zip(lines, rows, values, strict=False):
+        for line, row, value in zip(lines, rows, values, strict=True):
             if type(value) is Problem:
                 line.problems.append(value)
             elif value is not None:
@@ -109,11 +115,13 @@ def _set_beside(lines: Sequence[AnyLine], columns: Sequence[ReadColumn]) -> None
             line.beside = Beside(**given, unread=unread)
 
 
-def settle(row: Row, most_embryos: int | None = MOST_TRANSFERRED) -> tuple[Treatment, list[Problem]]:
+def settle(
+    row: Row, most_embryos: int | None = MOST_TRANSFERRED, rules: Rules = problems
+) -> tuple[Treatment, list[Problem]]:
     """Brings a row to the one form in which the records give it back, and checks it as a whole."""
     found = list(_settle_embryos(row, most_embryos))
     cycle = from_row(row)
-    found += problems(cycle)
+    found += rules(cycle)
     if cycle.transfer.embryos_transferred == 0 and 0 in cycle.outcome.steps:
         settle_failure(row)
         cycle = from_row(row)
@@ -160,10 +168,8 @@ def _settle_embryos(row: Row, most: int | None) -> Iterator[Problem]:
             yield Problem("embryo_grades", reason, UNREADABLE)
         if (day := grades[0].day) and all(grade.day == day for grade in grades):
             row.setdefault("transfer_day", day)
-        day = row.get("transfer_day")
-        grades = tuple(on_day(grade, None) if day and grade.day == day else grade for grade in grades)
-        if any(grade.stage or grade.day for grade in grades):
-            row["embryo_grades"] = (*grades, *[Grade()] * (count - len(grades)))
+        if grades := as_transferred(grades, row.get("transfer_day")):
+            row["embryo_grades"] = grades + UNGRADED * (count - len(grades))
     elif "cancelled" in row and not row.keys().isdisjoint({"transfer_day", "transfer_date", *OUTCOME_STEPS}):
         row.setdefault("embryos_transferred", 0)
 
