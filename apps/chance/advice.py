@@ -34,7 +34,7 @@ def advise(cycle: Cycle, *, by: User | None) -> Advice:
     return give(CONSULTATION, cycle, by=by)
 
 
-def work_out(situation: Situation) -> Draft[ConsultationInputs, Consultation]:
+def work_out(situation: Situation[Chain | None]) -> Draft[ConsultationInputs, Consultation]:
     policy = situation.policy
     treatment = as_of(CHANCE.moment, situation.treatment, policy.catalogue)
     variations = _variations(treatment, policy)
@@ -42,13 +42,14 @@ def work_out(situation: Situation) -> Draft[ConsultationInputs, Consultation]:
     if isinstance(answer, Refused):
         raise answer
 
+    chain = answer.served.model
     consultation = Consultation(
         **vars(answer.chances()),
         alerts=tuple(alert.code for alert in treatment.alerts),
         no_figure=answer.no_figure,
         poor_signs=tuple(answer.poor_signs),
         is_frozen=answer.is_frozen,
-        clinic=_clinic(answer, treatment, policy) if answer.is_the_clinics else None,
+        clinic=_clinic(answer, chain, treatment, policy) if chain else None,
         if_known=_if_known(treatment) if answer.national else None,
         tries=_tries(answer),
         what_if=[_what_if(change, other) for change, other in zip(variations, varied, strict=True)],
@@ -74,18 +75,21 @@ def upgrade(advice: Advice) -> dict[str, Any]:
     return with_the_key(advice.outputs) | {"what_if": [with_the_key(each) for each in advice.outputs["what_if"]]}
 
 
-def _clinic(answer: Reckoning, treatment: Treatment, policy: Policy) -> AtThisClinic:
-    chain: Chain = answer.served.model
-    ranges, first = chain.with_ranges(tabulate([treatment], policy.catalogue)), chain.links[chain.first_step]
+def _clinic(answer: Reckoning, chain: Chain, treatment: Treatment, policy: Policy) -> AtThisClinic:
+    ranges = chain.with_ranges(tabulate([treatment], policy.catalogue))
+    pregnancy, live_birth, per_retrieval = (Chance(*each) if each else None for each in ranges)
+    first = chain.links[chain.first_step]
     chance = getattr(answer, chain.first_step)
     similar = min(MOST_SIMILAR, first.alike(chance))
     if similar < LEAST_SIMILAR:
         similar = successes = 0
     else:
         successes = round(similar * first.past_cases.share_among_nearest(np.array([chance]), similar)[0])
-    found = effects(treatment, answer, policy)
+    found = effects(treatment, answer, chain, policy)
     return AtThisClinic(
-        **{name: Chance(**figure) if figure else None for name, figure in ranges.items()},
+        pregnancy=pregnancy,
+        live_birth=live_birth,
+        live_birth_per_retrieval=per_retrieval,
         first_link=chain.first_step,
         method=first.model.label,
         cycles=sum(first.past_cases.counts),

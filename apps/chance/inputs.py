@@ -31,9 +31,8 @@ def basis(treatment: Treatment, used: Sequence[str], policy: Policy) -> Consulta
     return ConsultationInputs(cycle, used=given(is_used=True), unused=given(is_used=False))
 
 
-def effects(treatment: Treatment, answer: Reckoning, policy: Policy) -> list[Effect]:
+def effects(treatment: Treatment, answer: Reckoning, chain: Chain, policy: Policy) -> list[Effect]:
     """On the headline: each input against not knowing it, and her age against the clinic's median."""
-    chain: Chain = answer.served.model
     varied = {
         name: treatment.with_values({name: None})
         for name in fields_behind(tuple(answer.used))

@@ -20,7 +20,7 @@ from ivf.record.notes import Note, noted
 from ivf.record.own import name_of
 from ivf.record.treatment import Treatment
 
-NO_MODEL = Served("No model")
+NO_MODEL = Served("No model", None)
 NOT_FOR_FROZEN = "The national figure is for a new retrieval. For her frozen embryos, see the transfer plan."
 
 
@@ -28,7 +28,7 @@ NOT_FOR_FROZEN = "The national figure is for a new retrieval. For her frozen emb
 class Reckoning:
     """An answer while it is put together. A chance is `None` where no model gives it."""
 
-    served: Served
+    served: Served[Chain | None]
     used: list[str]  # the inputs that it reads, known or not. One diagnosis is "diagnoses: male"
     national: Estimate | None = None
     pregnancy: float | None = None
@@ -85,11 +85,15 @@ class Reckoning:
         )
 
 
-def answer_file(treatments: Sequence[Treatment], models: Models, policy: Policy) -> Iterator[Chances | Refused]:
+def answer_file(
+    treatments: Sequence[Treatment], models: Models[Chain | None], policy: Policy
+) -> Iterator[Chances | Refused]:
     return (each if isinstance(each, Refused) else each.chances() for each in answer_all(treatments, models, policy))
 
 
-def answer_all(treatments: Sequence[Treatment], models: Models, policy: Policy) -> Iterator[Reckoning | Refused]:
+def answer_all(
+    treatments: Sequence[Treatment], models: Models[Chain | None], policy: Policy
+) -> Iterator[Reckoning | Refused]:
     """Each row has its `alerts`. Who is covered is settled first, so that it is the same for every model."""
     thresholds = policy.thresholds
     bearing = [coverage.bearing_on_the_eggs(treatment) for treatment in treatments]
@@ -99,8 +103,8 @@ def answer_all(treatments: Sequence[Treatment], models: Models, policy: Policy) 
         for treatment, answer in zip(bearing, answers, strict=True)
         if isinstance(answer, Reckoning) and not answer.no_figure
     ]
-    if covered and models.active.version:
-        _add_the_clinics(covered, models.active, policy)
+    if covered and (chain := models.active.model):
+        _add_the_clinics(covered, chain, models.active, policy)
 
     for given, treatment, answer in zip(treatments, bearing, answers, strict=True):
         if isinstance(answer, Refused):
@@ -130,12 +134,17 @@ def _from_published(treatment: Treatment, thresholds: Thresholds) -> Reckoning |
         return refusal.with_traceback(None)  # which would keep every row alive
     used = [*estimate.inputs, *(f"diagnoses: {each}" for each in estimate.diagnoses)]
     return Reckoning(
-        Served(estimate.source), used, estimate, is_frozen=is_frozen, notes=noted("national_limits", estimate.notes)
+        Served(estimate.source, None),
+        used,
+        estimate,
+        is_frozen=is_frozen,
+        notes=noted("national_limits", estimate.notes),
     )
 
 
-def _add_the_clinics(covered: Sequence[tuple[Treatment, Reckoning]], served: Served, policy: Policy) -> None:
-    chain: Chain = served.model
+def _add_the_clinics(
+    covered: Sequence[tuple[Treatment, Reckoning]], chain: Chain, served: Served[Chain | None], policy: Policy
+) -> None:
     table = tabulate([treatment for treatment, _ in covered], policy.catalogue)
     predicted = chain.predict(table)
     figures = zip(*(predicted[name].tolist() for name in ANSWERS), strict=True)

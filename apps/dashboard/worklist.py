@@ -14,7 +14,7 @@ from apps.dashboard.next_steps import Morning, next_steps, of_a_distant_cycle
 from apps.dashboard.open_cycles import Entry, entries, read
 from apps.dashboard.tasks import Heading, Task
 from apps.dashboard.week import Day, Prospect, prospect, week_ahead
-from apps.stimulation.answers import yield_models
+from apps.stimulation.predicting import yield_models
 from ivf.record.stage import Position
 
 

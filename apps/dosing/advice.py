@@ -17,6 +17,7 @@ from apps.learning.advisers import Adviser, Draft, Fact, Result, Situation, fact
 from apps.learning.models import Advice, Decision
 from apps.learning.results import from_json
 from ivf.dose.count_model import MARKERS
+from ivf.dose.models import YieldModels
 from ivf.dose.table import for_a_dose
 from ivf.errors import Refused
 from ivf.record.alert_kinds import TITLES, Code
@@ -35,7 +36,9 @@ def advise(cycle: Cycle, *, by: User | None, target: int | None = None, protocol
     return store_advice(STARTING_DOSE, cycle, work_out(situation, target, protocol), situation.policy, by=by)
 
 
-def work_out(situation: Situation, target: int | None = None, protocol: str | None = None) -> Draft[DoseInputs, Dose]:
+def work_out(
+    situation: Situation[YieldModels], target: int | None = None, protocol: str | None = None
+) -> Draft[DoseInputs, Dose]:
     """A target or protocol that was chosen for her holds until it is changed. Blank chooses the default again."""
     cycle, _, around, policy, models = situation
     stored = latest_advice(DOSE, cycle)

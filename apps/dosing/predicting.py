@@ -41,7 +41,7 @@ class Yield(NamedTuple):
 
 
 def answer_all(
-    treatments: Sequence[Treatment], models: Models, policy: Policy, target: int | None = None
+    treatments: Sequence[Treatment], models: Models[YieldModels], policy: Policy, target: int | None = None
 ) -> Iterator[Dose | Refused]:
     treatments = [for_a_dose(treatment) for treatment in treatments]
     objections = [_objection(treatment) for treatment in treatments]
@@ -51,7 +51,7 @@ def answer_all(
         yield Refused(objection) if objection else next(answers)
 
 
-def served_for(treatment: Treatment, models: Models) -> Served:
+def served_for(treatment: Treatment, models: Models[YieldModels]) -> Served[YieldModels]:
     return models.active if models.active.model.before.markers_used(_markers_of(treatment)) else models.reference
 
 
@@ -68,10 +68,12 @@ def _objection(treatment: Treatment) -> str:
     return ""
 
 
-def _answers(treatments: Sequence[Treatment], models: Models, policy: Policy, target: int | None) -> Iterator[Dose]:
+def _answers(
+    treatments: Sequence[Treatment], models: Models[YieldModels], policy: Policy, target: int | None
+) -> Iterator[Dose]:
     limits = Limits(**{field.name: getattr(policy, field.name) for field in fields(Limits)})
     limits = replace(limits, target_oocytes=target or limits.target_oocytes)
-    model: YieldModels = models.active.model
+    model = models.active.model
     table = tabulate(treatments, policy.catalogue, model.reads)
     missing, unlike = remarks(model.before.features, table, dose_fields(policy.catalogue))
     at_her_dose, at_trigger = _at_her_dose(table, model), _at_trigger(treatments, table, model, policy.thresholds)

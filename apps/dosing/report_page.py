@@ -1,7 +1,7 @@
 """The dose's report, arranged for its page."""
 
 from apps.clinic.models import Policy
-from apps.learning.charts import bars, plot, series
+from apps.learning.charts import against_actual, bars
 from apps.learning.registry import ReportPage
 from ivf.dose.report import AT_TRIGGER, BEFORE, DoseReport, YieldDetails
 from ivf.dose.table import dose_fields
@@ -28,7 +28,7 @@ def arrange(report: DoseReport) -> dict[str, object]:
 def _stage(title: str, details: YieldDetails | None, labels: dict[str, str]) -> dict[str, object]:
     if details is None:
         return {"title": title}
-    names, top = [labels.get(each.name, each.name) for each in details.impacts], max(map(max, details.points))
+    names = [labels.get(each.name, each.name) for each in details.impacts]
     return {
         "title": title,
         "subgroups": details.subgroups,
@@ -40,12 +40,12 @@ def _stage(title: str, details: YieldDetails | None, labels: dict[str, str]) -> 
             ("NMIV", [round(each.nmiv, 2) for each in details.impacts]),
             ("Pearson's r", [round(each.r, 2) for each in details.impacts]),
         ),
-        "scatter": plot(
+        "scatter": against_actual(
             f"{title}: predicted against actual yields",
             "Predicted oocytes",
             "Actual oocytes",
-            series("A sample of cycles", details.points, "points"),
-            series("Perfect", [[0, 0], [top, top]], "guide"),
+            "A sample of cycles",
+            details.points,
         ),
     }
 

@@ -12,6 +12,7 @@ from apps.dosing.results import AdviceAtTrigger, TriggerInputs
 from apps.embryos.models import Embryo
 from apps.learning.advice import alerts_now, inputs_shown
 from apps.learning.advisers import Adviser, Draft, Situation, facts_of, register
+from ivf.dose.models import YieldModels
 from ivf.errors import Refused
 from ivf.record.alert_kinds import Alert, Code
 from ivf.record.as_of import SCAN_DUE, as_of
@@ -47,7 +48,7 @@ def ohss_warning(cycle: Cycle, treatment: Treatment, policy: Policy) -> OhssWarn
     return OhssWarning(alert, "Consider how to trigger, and plan to freeze all.")
 
 
-def work_out(situation: Situation) -> Draft[TriggerInputs, AdviceAtTrigger]:
+def work_out(situation: Situation[YieldModels]) -> Draft[TriggerInputs, AdviceAtTrigger]:
     cycle, treatment, _, policy, models = situation
     model = models.active.model.at_trigger
     if model is None or cycle.ending or _is_retrieved(cycle, treatment):

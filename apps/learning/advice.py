@@ -116,7 +116,7 @@ def store_advice(
 
 @clinical_write()
 def record_decision(
-    advice: Advice, *, choice: Any, summary: str, followed: bool, reason: str, by: User | None
+    advice: Advice, *, choice: object, summary: str, followed: bool, reason: str, by: User | None
 ) -> Decision:
     if not followed and not reason.strip():
         raise Refused("This departs from the advice, so give a reason.", "reason")

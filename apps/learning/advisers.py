@@ -10,7 +10,7 @@ from apps.clinic.models import Policy
 from apps.cycles.models import Cycle
 from apps.learning.discovery import Registry
 from apps.learning.models import Advice, Decision
-from apps.learning.registry import Models, Question, Served
+from apps.learning.registry import Model, Models, Question, Served
 from apps.learning.results import Input, from_json
 from ivf.record.treatment import Treatment
 
@@ -18,14 +18,14 @@ Inputs = TypeVar("Inputs")
 Answer = TypeVar("Answer")
 
 
-class Situation(NamedTuple):
+class Situation(NamedTuple, Generic[Model]):
     """What advice is worked out from."""
 
     cycle: Cycle
     treatment: Treatment  # all that is known of the cycle and is not outdated, with its alerts
     around: Mapping[int, Treatment]  # by cycle: hers, and those that gave her embryos
     policy: Policy
-    models: Models
+    models: Models[Model]
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Result(Generic[Inputs, Answer]):
 class Draft(Result[Inputs, Answer]):
     """Advice that has not been stored."""
 
-    served: Served
+    served: Served[object]
 
 
 class Fact(NamedTuple):

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Any
+from typing import NamedTuple
 
 from apps.embryos.history import history
 from apps.learning.registry import QUESTIONS, Question
@@ -12,6 +12,14 @@ from ivf.record.as_of import complete
 from ivf.record.treatment import Treatment
 
 LEAST_PATIENTS = 20
+
+
+class Census(NamedTuple):
+    """How much a question has to learn from."""
+
+    usable: int
+    left_out: Mapping[str, int]
+    shortfall: str
 
 
 @dataclass
@@ -54,11 +62,8 @@ def select_cohort(question: Question, rows: Sequence[Treatment], today: date) ->
     return cohort
 
 
-def census(today: date) -> dict[str, dict[str, Any]]:
-    """By question: how much there is to learn from."""
+def census(today: date) -> dict[str, Census]:
+    """By question."""
     rows = clinic_treatments()
     cohorts = {name: select_cohort(question, rows, today) for name, question in QUESTIONS.items()}
-    return {
-        name: {"usable": len(cohort.rows), "left_out": cohort.left_out, "shortfall": cohort.shortfall}
-        for name, cohort in cohorts.items()
-    }
+    return {name: Census(len(cohort.rows), cohort.left_out, cohort.shortfall) for name, cohort in cohorts.items()}

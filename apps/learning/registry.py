@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from apps.clinic.models import Policy
 from apps.learning.discovery import Registry
@@ -16,19 +16,20 @@ from ivf.validation.interface import Learner
 
 # A row's observed outcomes by name, or the reason why it cannot be learnt from.
 Observed = Mapping[str, float] | str
+Model = TypeVar("Model", covariant=True)
 
 
-class Served(NamedTuple):
+class Served(NamedTuple, Generic[Model]):
     name: str
-    model: Any = None
+    model: Model  # none for a question's reference, if it has no model of that kind
     version: ModelVersion | None = None
 
 
-class Models(NamedTuple):
+class Models(NamedTuple, Generic[Model]):
     """The two are the same until a clinic's model is activated."""
 
-    active: Served
-    reference: Served
+    active: Served[Model]
+    reference: Served[Model]
 
 
 class Answerer(NamedTuple):

@@ -68,7 +68,9 @@ def advise(cycle: Cycle, *, by: User | None, chosen: Collection[int] | None = No
     return store_advice(PLAN, cycle, work_out(situation, chosen), situation.policy, by=by)
 
 
-def work_out(situation: Situation, chosen: Collection[int] | None = None) -> Draft[PlanInputs, TransferPlan]:
+def work_out(
+    situation: Situation[TransferModel], chosen: Collection[int] | None = None
+) -> Draft[PlanInputs, TransferPlan]:
     """The `chosen` embryos, or else those of the decision that stands, are among its options if they can be."""
     cycle, treatment, around, policy, models = situation
     if cycle.ending:
@@ -150,7 +152,9 @@ def _worth_showing(plan: Plan, chosen: set[int]) -> list[Option]:
     return singles + [pair for pair in pairs if pair.embryos in kept or set(pair.embryos) == chosen]
 
 
-def _better_in_storage(situation: Situation, case: Case, planned: Planned, hers: Sequence[Embryo]) -> Iterator[Note]:
+def _better_in_storage(
+    situation: Situation[TransferModel], case: Case, planned: Planned, hers: Sequence[Embryo]
+) -> Iterator[Note]:
     """A fresh plan chooses from the dish, but she should know if an embryo that is frozen is rated higher."""
     cycle = situation.cycle
     stored = []

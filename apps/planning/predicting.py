@@ -15,6 +15,7 @@ from ivf.transfer import explanations
 from ivf.transfer.candidates import Candidate, Case, embryos_of
 from ivf.transfer.eligibility import why_not
 from ivf.transfer.planner import Plan, Reason, Rules, plan_transfers
+from ivf.transfer.repaired import TransferModel
 from ivf.transfer.safety import Review, explained, review
 from ivf.transfer.table import chosen_table, planning_table, require_rateable
 from ivf.validation.interface import Table, take
@@ -35,7 +36,7 @@ class Dish(NamedTuple):
 class Basis(NamedTuple):
     """What an answer rests on."""
 
-    served: Served
+    served: Served[TransferModel]
     missing: list[str]
     notes: list[Note]
 
@@ -60,7 +61,7 @@ def rules_of(policy: Policy) -> Rules:
     )
 
 
-def make_plans(cases: Sequence[Case], models: Models, rules: Rules) -> Iterator[Planned]:
+def make_plans(cases: Sequence[Case], models: Models[TransferModel], rules: Rules) -> Iterator[Planned]:
     for start in range(0, len(cases), PLANS_AT_ONCE):
         batch = cases[start : start + PLANS_AT_ONCE]
         table = planning_table(batch)
@@ -74,13 +75,15 @@ def make_plans(cases: Sequence[Case], models: Models, rules: Rules) -> Iterator[
 
 
 def answer_transfers(
-    treatments: Sequence[Treatment], models: Models, policy: Policy
+    treatments: Sequence[Treatment], models: Models[TransferModel], policy: Policy
 ) -> Iterable[RatedTransfer | Refused]:
     checked = [_checked(Case(treatment, embryos_of(treatment))) for treatment in treatments]
     return _in_order(checked, _rate([case for case in checked if isinstance(case, Case)], models))
 
 
-def answer_plans(treatments: Sequence[Treatment], models: Models, policy: Policy) -> Iterable[RowPlan | Refused]:
+def answer_plans(
+    treatments: Sequence[Treatment], models: Models[TransferModel], policy: Policy
+) -> Iterable[RowPlan | Refused]:
     rules = rules_of(policy)
     dishes = [_dish(treatment, rules) for treatment in treatments]
     checked = [
@@ -118,7 +121,7 @@ def _in_order(checked: list[Case | Refused], answers: Iterator[Answer]) -> Itera
     return (case if isinstance(case, Refused) else next(answers) for case in checked)
 
 
-def _rate(cases: list[Case], models: Models) -> Iterator[RatedTransfer]:
+def _rate(cases: list[Case], models: Models[TransferModel]) -> Iterator[RatedTransfer]:
     table = chosen_table([case.treatment for case in cases])
     predicted = models.active.model.predict(table)
     chances = (predicted[name].tolist() for name in ("pregnancy", "twins", "twins_per_pregnancy", "live_birth"))
@@ -126,7 +129,7 @@ def _rate(cases: list[Case], models: Models) -> Iterator[RatedTransfer]:
         yield RatedTransfer(basis.served.name, basis.missing, basis.notes, *hers)
 
 
-def _bases(cases: Sequence[Case], table: Table, models: Models) -> list[Basis]:
+def _bases(cases: Sequence[Case], table: Table, models: Models[TransferModel]) -> list[Basis]:
     unseen = models.active.model.unseen(table).tolist()
     missing = {served.name: explanations.missing_fields(served.model, table) for served in set(models)}
     unlike = {served.name: explanations.outside_ranges(served.model, cases) for served in set(models)}

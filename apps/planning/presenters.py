@@ -1,13 +1,12 @@
-"""Stored advice, the replay and monitoring, arranged for their pages."""
+"""A stored plan, arranged for its page."""
+
+from typing import TypedDict
 
 from django.utils.html import format_html_join
 from django.utils.safestring import SafeString
 
 from apps.clinic.wording import brackets
 from apps.learning.advisers import Result
-from apps.learning.charts import Chart, plot, series
-from apps.planning.monitoring import Quarter
-from apps.planning.replay import Replay
 from apps.planning.results import PlanInputs, RatedChoice, TransferPlan
 from ivf.record.values import in_100
 from ivf.transfer.explanations import HEADLINES
@@ -17,6 +16,23 @@ FIGURES = ("pregnancy", "twins_per_pregnancy", "twins", "live_birth")
 ROW = '<tr class="{}"><th scope="row">{}</th>' + "<td>{} <small>{}</small></td>" * len(FIGURES) + "<td>{}</td></tr>"
 # The notes that could change a decision, and so are amber.
 WEIGHTY = {"better_in_storage", "left_out", "consent", "doubted_egg_age", "high_risk_age", "carrier_unchecked"}
+
+
+class OptionPoint(TypedDict):
+    x: float  # the top of the twin risk's range, in 100
+    y: float  # pregnancies in 100
+    name: str
+    pair: bool
+    verdict: str
+    recommended: bool
+    allowed: bool
+    held: bool
+
+
+class OptionsChart(TypedDict):
+    limit: float
+    among: str
+    points: list[OptionPoint]
 
 
 def present(result: Result[PlanInputs, TransferPlan]) -> dict[str, object]:
@@ -62,48 +78,22 @@ def gist(plan: TransferPlan) -> str:
     return f"{headline(plan)}. A live birth in about {in_100(plan.best.live_birth.value)} in 100"
 
 
-def chart(plan: TransferPlan, rules: Rules) -> dict[str, object]:
-    return {
-        "limit": 100 * rules.twin_limit,
-        "among": "pregnancies" if rules.per_pregnancy else "transfers",
-        "points": [
-            {
-                "x": 100 * (option.twins_per_pregnancy if rules.per_pregnancy else option.twins).high,
-                "y": 100 * option.pregnancy.value,
-                "name": option.name,
-                "pair": len(option.embryos) == 2,
-                "verdict": verdict(option, plan),
-                "recommended": plan.recommended.is_of(option.embryos),
-                "allowed": not option.objection,
-                "held": bool(plan.hold),
-            }
-            for option in plan.options
-        ],
-    }
-
-
-def replay_chart(replay: Replay) -> Chart:
-    figures = {
-        "singles": "Single transfers",
-        "pregnancy": "Pregnancy per transfer",
-        "twins_per_pregnancy": "Twins per pregnancy",
-    }
-    lines = [
-        series(label, [[each.limit, 100 * getattr(each, name)] for each in replay.limits])
-        for name, label in figures.items()
+def chart(plan: TransferPlan, rules: Rules) -> OptionsChart:
+    points = [
+        OptionPoint(
+            x=100 * (option.twins_per_pregnancy if rules.per_pregnancy else option.twins).high,
+            y=100 * option.pregnancy.value,
+            name=option.name,
+            pair=len(option.embryos) == 2,
+            verdict=verdict(option, plan),
+            recommended=plan.recommended.is_of(option.embryos),
+            allowed=not option.objection,
+            held=bool(plan.hold),
+        )
+        for option in plan.options
     ]
-    return plot("What each twin limit would have given", "Twin limit (%)", "In 100", *lines, y_min=0, y_max=100)
-
-
-def control_charts(quarters: list[Quarter]) -> list[Chart]:
-    charts = []
-    for name, title in {"pregnancy": "Pregnancies in 100 transfers", "twins": "Twins in 100 pregnancies"}.items():
-        rates = [(quarter.label, rate) for quarter in quarters if (rate := getattr(quarter, name))]
-        expected = [[label, 100 * rate.expected, 100 * rate.low, 100 * rate.high] for label, rate in rates]
-        observed = [[label, 100 * rate.observed] for label, rate in rates]
-        drawn = series("Expected", expected, "band") | {"band": "Control limits"}, series("Observed", observed, "dots")
-        charts.append(plot(title, "Quarter", title, *drawn, y_min=0))
-    return charts
+    among = "pregnancies" if rules.per_pregnancy else "transfers"
+    return OptionsChart(limit=100 * rules.twin_limit, among=among, points=points)
 
 
 def _rows(options: list[RatedChoice], plan: TransferPlan) -> SafeString:

@@ -12,7 +12,7 @@ from apps.clinic.policy import changes_to, drafted
 from apps.cycles.pages import cycle_page, get_cycle
 from apps.learning.advice import latest_decision
 from apps.learning.pages import shown
-from apps.planning import monitoring, presenters
+from apps.planning import charts, monitoring
 from apps.planning.actions import decide
 from apps.planning.advice import PLAN, advise
 from apps.planning.forms import DecisionForm, TwinPolicyForm
@@ -81,7 +81,7 @@ def preview(request: Request) -> HttpResponse:
             context = {
                 "draft": draft,
                 "replay": (replayed := replay(draft)),
-                "chart": presenters.replay_chart(replayed),
+                "chart": charts.replay_chart(replayed),
             }
         except Refused as refusal:
             context = {"declined": refusal}
@@ -95,7 +95,7 @@ def monitor(request: Request) -> HttpResponse:
     context = {
         **review._asdict(),
         "policy": Policy.current(),
-        "charts": presenters.control_charts(review.quarters),
+        "charts": charts.control_charts(review.quarters),
         "adherence": monitoring.adherence(),
     }
     return render(request, "planning/monitoring.html", context)

@@ -11,6 +11,7 @@ from apps.cycles.visits import save_dose, save_visit
 from apps.learning.advice import record_decision
 from apps.learning.models import Advice, Decision
 from apps.stimulation.advice import AT_A_VISIT, is_open
+from apps.stimulation.choices import to_trigger, to_wait
 from apps.stimulation.results import VisitAdvice
 from ivf.errors import Refused
 from ivf.record import stimulation
@@ -73,7 +74,7 @@ def decide_trigger(
     if why and not reason.strip():
         raise Refused(f"{why} Give a reason.", "reason")
     save_cycle(current.cycle, {"trigger_date": on, "trigger_time": at, "trigger_drug": drug}, version=version, by=by)
-    choice = _choice(on, at, drug)
+    choice = to_trigger(on, at, drug)
     summary = f"Trigger on {said(on)} at {at:%H:%M}: {TRIGGER_DRUGS[drug]}"
     return record_decision(current, choice=choice, summary=summary, followed=not why, reason=reason, by=by)
 
@@ -91,7 +92,7 @@ def decide_to_wait(current: Advice, *, seen: int, until: date, reason: str, by: 
         raise Refused("Her LH has risen, and she could ovulate while she waits. Give a reason.", "reason")
     last = Visit.objects.valid().filter(cycle=current.cycle).latest("date")
     save_visit(last, last.event._replace(next_visit=until), version=last.version, by=by)
-    choice, summary = {"date": until.isoformat(), "wait": True}, f"Wait, and scan again on {said(until)}"
+    choice, summary = to_wait(until), f"Wait, and scan again on {said(until)}"
     return record_decision(current, choice=choice, summary=summary, followed=not may_ovulate, reason=reason, by=by)
 
 
@@ -101,15 +102,3 @@ def _as_it_was_seen(current: Advice, seen: int) -> VisitAdvice:
     if not is_open(current.cycle):
         raise Refused("This stimulation is over. To correct its trigger, change the cycle's record.")
     return AT_A_VISIT.read(current).answer
-
-
-def recorded_choice(cycle: Cycle) -> dict[str, str] | None:
-    """The cycle's trigger, to compare with a decision's."""
-    if not (cycle.trigger_date and cycle.trigger_time):
-        return None
-    return _choice(cycle.trigger_date, cycle.trigger_time, cycle.extras.get("trigger_drug", ""))
-
-
-def _choice(on: date, at: time, drug: str) -> dict[str, str]:
-    """As a decision stores it."""
-    return {"date": on.isoformat(), "time": f"{at:%H:%M}", "drug": drug}

@@ -1,7 +1,6 @@
 """The advice at a visit for a cycle in the records, and what it must rest on for a decision to stand."""
 
 from collections.abc import Iterator
-from datetime import date
 
 from django.utils import timezone
 
@@ -10,11 +9,13 @@ from apps.learning.advice import inputs_shown
 from apps.learning.advisers import Adviser, Draft, Fact, Result, Situation, facts_of, register
 from apps.learning.models import Decision
 from apps.stimulation import presenters
-from apps.stimulation.answers import answer, yield_models
+from apps.stimulation.choices import day_chosen
+from apps.stimulation.predicting import answer, yield_models
 from apps.stimulation.question import STIMULATION
 from apps.stimulation.results import VisitAdvice, VisitInputs
 from ivf.errors import Refused
 from ivf.record.follicles import FOLLICLES
+from ivf.stimulation.model import FollicleModel
 from ivf.stimulation.outlook import Caution
 
 INPUTS = ("age", "protocol", "amh_ng_ml", "afc")
@@ -29,7 +30,7 @@ def is_open(cycle: Cycle) -> bool:
     return not (is_past or is_retrieved or cycle.cancelled or cycle.retrieval_date == today)
 
 
-def work_out(situation: Situation) -> Draft[VisitInputs, VisitAdvice]:
+def work_out(situation: Situation[FollicleModel]) -> Draft[VisitInputs, VisitAdvice]:
     treatment, policy, models = situation.treatment, situation.policy, situation.models
     if treatment.is_stimulated and not is_open(situation.cycle):
         raise Refused("This stimulation is over.")
@@ -42,7 +43,7 @@ def facts(result: Result[VisitInputs, VisitAdvice], decision: Decision | None) -
     yield from facts_of(result.inputs.cycle, matters=False)
     measured = f"{FOLLICLES.say(found.scan.measured)} on {presenters.weekday(found.scan.date)}"
     yield Fact("scan", "The last scan", (found.scan.date, tuple(found.scan.measured)), measured)
-    if day := found.day(date.fromisoformat(decision.choice["date"]) if decision else found.days[0].date):
+    if day := found.day(day_chosen(decision) if decision else found.days[0].date):
         risk = presenters.RISKS[day.ohss_risk].lower()
         yield Fact("risk", "The risk of OHSS", day.ohss_risk, risk)
         yield Fact("drug", "The trigger that is advised", day.trigger_drug, day.trigger_drug.replace("_", " "))

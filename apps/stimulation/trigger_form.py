@@ -9,8 +9,9 @@ from apps.clinic.fields import TypedField
 from apps.clinic.models import User
 from apps.clinic.pages import Form, VersionField
 from apps.learning.models import Advice, Decision
-from apps.stimulation.actions import decide_to_wait, decide_trigger, recorded_choice
+from apps.stimulation.actions import decide_to_wait, decide_trigger
 from apps.stimulation.advice import AT_A_VISIT
+from apps.stimulation.choices import recorded_choice
 from apps.stimulation.presenters import DAY_NAMES, weekday
 from ivf.record.catalogue import FIELDS, TRIGGER_DRUGS
 

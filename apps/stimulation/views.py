@@ -18,12 +18,12 @@ from apps.learning.advisers import Situation
 from apps.learning.pages import shown
 from apps.learning.staleness import changes_since
 from apps.patients.pages import withdrawal_page
-from apps.stimulation.actions import record_visit, recorded_choice
+from apps.stimulation.actions import record_visit
 from apps.stimulation.advice import AT_A_VISIT, is_open, work_out
+from apps.stimulation.choices import recorded_choice, waits_beyond
 from apps.stimulation.forms import VisitPageForm, read_back
 from apps.stimulation.listing import record_of
 from apps.stimulation.trigger_form import TriggerForm
-from apps.stimulation.waiting import waits_beyond
 from ivf.errors import Refused
 from ivf.record.dates import said
 from ivf.record.stimulation import IU, say_doses

@@ -4,17 +4,13 @@ from collections.abc import Collection
 from datetime import date
 
 from apps.learning.advice import decisions_in_brief
-from apps.learning.models import Decision
 from apps.learning.staleness import stale_among
+from apps.stimulation.choices import day_chosen, waits_beyond
 from apps.stimulation.question import STIMULATION
-
-
-def waits_beyond(day: date, decision: Decision) -> bool:
-    return "wait" in decision.choice and day < date.fromisoformat(decision.choice["date"])
 
 
 def waiting_among(cycles: Collection[int], today: date) -> dict[int, date]:
     """By cycle, the day of the scan that is waited for."""
     waits = [each for each in decisions_in_brief(STIMULATION, cycles) if waits_beyond(today, each)]
     stale = stale_among(waits, "waits")
-    return {each.advice.cycle_id: date.fromisoformat(each.choice["date"]) for each in waits if each.pk not in stale}
+    return {each.advice.cycle_id: day_chosen(each) for each in waits if each.pk not in stale}

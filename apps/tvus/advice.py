@@ -2,6 +2,7 @@ from apps.clinic.models import Policy, User
 from apps.learning.advice import store_advice
 from apps.learning.advisers import Adviser, Draft, register
 from apps.learning.models import Advice
+from apps.learning.registry import Served
 from apps.learning.serving import models_for
 from apps.tvus.models import Analysis
 from apps.tvus.question import MOTION
@@ -10,14 +11,15 @@ from apps.tvus.withdrawing import without_withdrawn_results
 from ivf.errors import Refused
 from ivf.motion.catalogue import FEATURES
 from ivf.motion.learner import tabulate
+from ivf.motion.model import MotionModel
 from ivf.record.treatment import Treatment
 from ivf.record.values import in_100
 
 
 def advise(analysis: Analysis, *, by: User | None) -> Advice:
     """The research figure for a usable recording. Nothing else in the product reads it."""
-    served = models_for(MOTION).active
-    if served.version is None:
+    served: Served[MotionModel | None] = models_for(MOTION).active
+    if served.model is None:
         raise Refused("No figure is shown, because no classifier has passed its checks and been activated.")
     used = {name: analysis.features[name] for name in served.model.features}
     predicted = served.model.predict(tabulate([Treatment(measured=used)]))

@@ -100,7 +100,16 @@ class Analysis(AppendOnly):
 
     @classmethod
     def of(cls, marking: Marking, findings: "Findings") -> Self:
-        return cls(marking=marking, by=marking.by, details=findings.details, **findings.to_json())
+        return cls(
+            marking=marking,
+            by=marking.by,
+            usable=findings.usable,
+            problems=findings.problems,
+            wave_detected=findings.wave_detected,
+            direction=findings.direction,
+            features=findings.features,
+            details=findings.details,
+        )
 
     @classmethod
     def current(cls) -> "models.QuerySet[Analysis]":

@@ -71,7 +71,7 @@ def recording(request: Request, pk: int) -> HttpResponse:
         return _page(request, "tvus/identity.html", shown, form=IdentityForm(initial={"version": shown.version}))
     if marking is None and request.user.is_clinician:
         return redirect("mark_recording", pk)
-    context: dict[str, Any] = {"in_use": marking, "analyses": shown.analyses}
+    context: dict[str, object] = {"in_use": marking, "analyses": shown.analyses}
     if marking is None or not hasattr(marking, "analysis"):
         return _page(request, "tvus/waiting.html", shown, job=marking and marking.job, **context)
     context |= presenters.result(marking.analysis)

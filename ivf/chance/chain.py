@@ -18,6 +18,14 @@ ANSWERS = ("pregnancy", "live_birth", "live_birth_per_retrieval")
 ALIKE_WITHIN, ALIKE_WITHIN_SHARE = 0.03, 0.25
 
 
+class Ranged(NamedTuple):
+    """A chance with its 80% range."""
+
+    value: float
+    low: float
+    high: float
+
+
 class Link(NamedTuple):
     model: Difference
     past_cases: PastCases  # scored by models that had not seen them
@@ -62,20 +70,20 @@ class Chain:
         """NaN where the history did not allow an answer."""
         return _answers(self._steps(table), table["frozen"])
 
-    def with_ranges(self, table: Table) -> dict[str, dict[str, float] | None]:
-        """One couple's answers, each with its 80% range."""
+    def with_ranges(self, table: Table) -> list[Ranged | None]:
+        """One couple's `ANSWERS`."""
         # The first entry is the best estimate, and each later one moves one link by its standard deviation.
         nudges = np.eye(len(self.links) + 1)[1:]
         chances = {
             step: expit(logit(chance) + nudge * self.links[step].log_odds_sd(chance, table))
             for (step, [chance]), nudge in zip(self._steps(table).items(), nudges, strict=True)
         }
-        ranges: dict[str, dict[str, float] | None] = {}
-        for name, answers in _answers(chances, table["frozen"]).items():
+        ranges = []
+        for answers in _answers(chances, table["frozen"]).values():
             best, *nudged = logit(answers)
             margin = Z_80 * np.linalg.norm(np.subtract(nudged, best))
             low, high = expit(best + np.array([-margin, margin])).tolist()
-            ranges[name] = None if np.isnan(best) else {"value": float(answers[0]), "low": low, "high": high}
+            ranges.append(None if np.isnan(best) else Ranged(float(answers[0]), low, high))
         return ranges
 
     def _steps(self, table: Table) -> Table:

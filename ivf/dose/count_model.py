@@ -4,7 +4,7 @@ Doctors give more to poor responders, so a dose effect that was fitted to their 
 """
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
@@ -28,13 +28,21 @@ CARRY_OVER, CARRY_OVER_SD = 0.4, 0.2
 SLOPE_SD = 0.2
 
 RISES, FALLS, FREE = (0, None), (None, 0), (None, None)
-TERMS: dict[str, tuple[str, Any, tuple[float | None, float | None]]] = {
-    "age": ("age", lambda age: age / 10, FALLS),
-    "age over 36": ("age", lambda age: np.maximum(age - 36, 0) / 10, FALLS),
-    "AMH": ("amh_ng_ml", lambda amh: np.log(amh + 0.1), RISES),
-    "follicle count": ("afc", np.log1p, RISES),
-    "FSH": ("fsh_iu_l", lambda fsh: np.log(np.clip(fsh, 3, 40)), FALLS),
-    "weight": ("weight_kg", np.log, FREE),
+
+
+class Term(NamedTuple):
+    field: str
+    shape: Callable[[Array], Array]
+    bounds: tuple[float | None, float | None]  # of its slope
+
+
+TERMS = {
+    "age": Term("age", lambda age: age / 10, FALLS),
+    "age over 36": Term("age", lambda age: np.maximum(age - 36, 0) / 10, FALLS),
+    "AMH": Term("amh_ng_ml", lambda amh: np.log(amh + 0.1), RISES),
+    "follicle count": Term("afc", np.log1p, RISES),
+    "FSH": Term("fsh_iu_l", lambda fsh: np.log(np.clip(fsh, 3, 40)), FALLS),
+    "weight": Term("weight_kg", np.log, FREE),
 }
 
 
@@ -113,7 +121,7 @@ class CountModel:
         terms = {name: values[rows] for name, values in self._terms(markers, inputs).items()}
         centres = {name: float(np.nanmean(values)) for name, values in terms.items() if not np.isnan(values).all()}
         design, offset = _design(terms, centres), np.log(self.effect(inputs))[rows]
-        bounds = [FREE, *(TERMS[name][2] if name in TERMS else FREE for name in centres)]
+        bounds = [FREE, *(TERMS[name].bounds if name in TERMS else FREE for name in centres)]
         prior = Formula.published(markers).coefficients_about(centres)
         prior_sd = np.r_[reference.BETWEEN_CLINICS_SD, np.full(len(centres), SLOPE_SD)]
         if free_dose:
@@ -165,7 +173,7 @@ class CountModel:
         # Age keeps the reference's effect even where the clinic's patients are all of one age.
         columns = {"age": inputs["age"], **dict(zip(self.features.names, self.features.matrix(inputs).T, strict=True))}
         usable = columns.keys() - (set(MARKERS) - set(markers))
-        terms = {name: shape(columns[source]) for name, (source, shape, _) in TERMS.items() if source in usable}
+        terms = {name: term.shape(columns[term.field]) for name, term in TERMS.items() if term.field in usable}
         for code, protocol in enumerate(self.protocols):
             terms[f"protocol: {protocol}"] = np.where(
                 np.isnan(columns["protocol"]), np.nan, columns["protocol"] == code

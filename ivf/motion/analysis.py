@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 from ivf.errors import Refused
@@ -57,8 +58,7 @@ def analyse(frames: Iterable[Frame], grid: Grid, seconds: float, progress: Progr
     with ThreadPoolExecutor(1) as meanwhile:
         jpeg = meanwhile.submit(replay.jpeg)
         findings = _findings(tracker.tracks)
-    findings.details["replay"], findings.replay = replay.to_json(), jpeg.result()
-    return findings
+    return replace(findings, details={**findings.details, "replay": replay.tiles()}, replay=jpeg.result())
 
 
 def _findings(tracks: Tracks) -> Findings:
@@ -72,5 +72,4 @@ def _findings(tracks: Tracks) -> Findings:
     else:
         motion = Motion(signals)
         findings = describe(motion, [*verdict.tracking_warnings(tracks, signals), *verdict.wave_warnings(motion)])
-    findings.details["quality"] = quality_trace(tracks)
-    return findings
+    return replace(findings, details={**findings.details, "quality": quality_trace(tracks)})

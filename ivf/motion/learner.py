@@ -13,8 +13,8 @@ LEAST_OF_AN_OUTCOME = 12  # so that every inner fold has both
 
 def tabulate(treatments: Sequence[Treatment]) -> Table:
     """Its features are what is `measured`. Age is there for the rival alone."""
-    known = [{name: value for name, value in each.measured.items() if value is not None} for each in treatments]
-    return {"age": numbers(treatments, "age"), **{name: column(known, name) for name in FEATURES}}
+    measured = [each.measured for each in treatments]
+    return {"age": numbers(treatments, "age"), **{name: column(measured, name) for name in FEATURES}}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
@@ -44,7 +43,8 @@ class Inspection:
     def remarks(self) -> list[str]:
         return [*self.problems, DOPPLER_ON] if self.has_doppler else self.problems
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
+        """As the command prints it."""
         facts = {name: getattr(self.header, name) for name in ("frames", "width", "height", "fps", "mm_per_px")}
         return facts | {"problems": self.remarks}
 

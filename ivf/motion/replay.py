@@ -1,11 +1,11 @@
 """Small pictures of the uterus for the sped-up replay, side by side in one JPEG."""
 
 import math
-from typing import Any
 
 import cv2
 import numpy as np
 
+from ivf.motion.details import Tiles
 from ivf.motion.frames import Frame
 from ivf.motion.grid import Grid
 from ivf.validation.interface import Array
@@ -46,9 +46,14 @@ class Replay:
         sheet = self.sheet.reshape(-1, COLUMNS * self.width)
         return cv2.imencode(".jpg", sheet, [cv2.IMWRITE_JPEG_QUALITY, 70])[1].tobytes()
 
-    def to_json(self) -> dict[str, Any]:
-        """Markers are in thousandths of a tile."""
+    def tiles(self) -> Tiles:
         shares = (np.stack([np.real(self.markers), np.imag(self.markers)], axis=-1) - self.corner) / self.size_mm
         markers = np.rint(1000 * shares).astype(int).reshape(len(self.markers), -1)
-        tile = {"width": self.width, "height": self.height, "columns": COLUMNS, "interval": self.interval}
-        return {**tile, "seconds": np.round(self.seconds, 1).tolist(), "markers": markers.tolist()}
+        return Tiles(
+            width=self.width,
+            height=self.height,
+            columns=COLUMNS,
+            interval=self.interval,
+            seconds=np.round(self.seconds, 1).tolist(),
+            markers=markers.tolist(),
+        )

@@ -4,6 +4,7 @@ Missing values are NaN, and nothing is imputed. `categorical_features` lists the
 """
 
 from collections.abc import Collection
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -34,9 +35,9 @@ class _Rules(BaseEstimator):
 
     def _learn(self, matrix: Array, outcome: Array) -> None:
         self.base_rate_ = float(outcome.mean())
-        settings: dict[str, Any] = {"least_bin": self.least_bin, "smoothing": self.smoothing}
+        learn = partial(learn_rule, least_bin=self.least_bin, smoothing=self.smoothing)
         self.rules_ = [
-            learn_rule(column, outcome, categorical=position in self.categorical_features, **settings)
+            learn(column, outcome, categorical=position in self.categorical_features)
             for position, column in enumerate(matrix.T)
         ]
 

@@ -84,7 +84,7 @@ class FollicleModel:
     ranges: Mapping[str, Sequence[float]] = field(default_factory=dict)
 
     @classmethod
-    def fit(cls, inputs: Table, observed: Table) -> Self:
+    def fit(cls, inputs: Table, observed: Table) -> "FollicleModel":
         from scipy.optimize import minimize
 
         eggs = observed["mature_oocytes"]
@@ -92,17 +92,18 @@ class FollicleModel:
         model = cls(_eggs_by_size(inputs, eggs), ranges=ranges)
         total = model._total(inputs)
 
-        def adjustments(values: Array) -> dict[str, Any]:
-            return dict(zip(("level", "power", "by_decade", "scatter", "unevenness"), values.tolist(), strict=True))
+        def adjusted(values: Array) -> "FollicleModel":
+            level, power, by_decade, scatter, unevenness = values.tolist()
+            return replace(model, level=level, power=power, by_decade=by_decade, scatter=scatter, unevenness=unevenness)
 
         def cost(values: Array) -> float:
-            predicted = replace(model, **adjustments(values))._from_total(total, inputs)
+            predicted = adjusted(values)._from_total(total, inputs)
             pull = (values[:3] - (1, 1, 0)) / ADJUSTMENT_SD
             return (log_loss(eggs, predicted["mature_oocytes"], predicted["sd"]) + float(pull @ pull) / 2) / len(eggs)
 
         bounds = [(0.5, 2), (0.5, 1.5), (-1, 1), (0.05, 3), (0.02, 1)]
         best = minimize(cost, np.array([1, 1, 0, SCATTER, UNEVENNESS]), bounds=bounds).x
-        return replace(model, **adjustments(best))
+        return adjusted(best)
 
     def predict(self, inputs: Table) -> Table:
         return self._from_total(self._total(inputs), inputs)

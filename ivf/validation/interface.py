@@ -38,7 +38,7 @@ def take(table: Table, rows: Array | slice) -> Table:
     return {name: values.take(positions, axis=0) for name, values in table.items()}
 
 
-def column(rows: Sequence[Mapping[str, Any]], name: str) -> Array:
+def column(rows: Sequence[Mapping[str, float | None]], name: str) -> Array:
     return np.array([row.get(name) for row in rows], float)
 
 

@@ -54,7 +54,7 @@ def build(folder):
     import_history(file, Import(file_name="simulated.csv", by=ana, mapping_name="Ours"))
     add_cohort(ana)
     for question in QUESTIONS.values():
-        if not census(today)[question.name]["shortfall"]:
+        if not census(today)[question.name].shortfall:
             activate(question, train(question, silently, by=ana), by=ana)
     add_advised_transfers(3, today, ana, ana)
     add_cases(today, ana, ana)

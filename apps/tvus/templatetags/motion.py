@@ -1,8 +1,6 @@
-from typing import Any
-
 from django import template
 
-from apps.tvus.presenters import finding, summary
+from apps.tvus.presenters import MapShown, finding, summary
 from ivf.motion.header import clock
 
 register = template.Library()
@@ -23,7 +21,7 @@ def figure(value: float | None) -> str:
 
 
 @register.filter
-def every_fifth(strain_map: dict[str, Any]) -> list[tuple[float, list[Any]]]:
+def every_fifth(strain_map: MapShown) -> list[tuple[float, list[float | str]]]:
     """Rows for the table behind a map."""
     rows = list(enumerate(strain_map["strain"]))[::5]
     start, interval = strain_map["start"], strain_map["interval"]

@@ -14,6 +14,7 @@ from ivf.errors import Refused
 from ivf.record.as_of import as_of_day
 from ivf.record.treatment import Treatment
 from ivf.stimulation.growth import Extent, count_from_11
+from ivf.stimulation.model import FollicleModel
 from ivf.stimulation.outlook import Risk, TriggerDay, outlook
 
 
@@ -26,7 +27,9 @@ def yield_models() -> YieldModels | None:
     return models
 
 
-def answer_file(treatments: Sequence[Treatment], models: Models, policy: Policy) -> Iterator[VisitAdvice | Refused]:
+def answer_file(
+    treatments: Sequence[Treatment], models: Models[FollicleModel], policy: Policy
+) -> Iterator[VisitAdvice | Refused]:
     """Each as at its last visit."""
     yields = yield_models()
     for treatment in treatments:
@@ -38,7 +41,9 @@ def answer_file(treatments: Sequence[Treatment], models: Models, policy: Policy)
             yield refusal
 
 
-def answer(treatment: Treatment, on: date, models: Models, yields: YieldModels | None, policy: Policy) -> VisitAdvice:
+def answer(
+    treatment: Treatment, on: date, models: Models[FollicleModel], yields: YieldModels | None, policy: Policy
+) -> VisitAdvice:
     thresholds = policy.thresholds
     found = outlook(treatment, thresholds, on, models.active.model, yields)
     return VisitAdvice(
