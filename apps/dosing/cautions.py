@@ -17,7 +17,7 @@ USUAL_KG = 50, 100
 NAMES = {"amh_ng_ml": "AMH", "afc": "follicle count", "fsh_iu_l": "FSH", "weight_kg": "weight"}
 
 
-def cautions(treatment: Treatment, markers_used: Collection[str]) -> Iterator[Note]:
+def cautions(treatment: Treatment, unused_markers: Collection[str]) -> Iterator[Note]:
     if treatment.start_date is not None and any(
         each.may_be_under_way(earliest_day(treatment.start_date)) for each in treatment.past.pregnancies
     ):
@@ -38,12 +38,12 @@ def cautions(treatment: Treatment, markers_used: Collection[str]) -> Iterator[No
     if amh_looks_misread(treatment.work_up.amh_ng_ml, treatment.work_up.afc):
         yield Note("misread_amh", MISREAD_AMH)
     for name in MARKERS:
-        if treatment.has(name) and name not in markers_used:
+        if name in unused_markers:
             yield Note(
                 "marker_not_used",
                 f"The clinic's model has not learnt from her {NAMES[name]}, so only the guideline uses it.",
             )
-        elif treatment.has(name) and treatment.value(name).comparator == ">":
+        elif (marker := getattr(treatment.work_up, name)) and marker.comparator == ">":
             yield Note(
                 "over_a_limit",
                 f"Her {NAMES[name]} is known only to be over a limit, so the curve may understate her yield.",
@@ -60,8 +60,8 @@ def about_the_reference(treatment: Treatment) -> Iterator[Note]:
     if not youngest <= treatment.work_up.age < oldest:
         yield Note("unusual_age", "Few women are stimulated at her age, so the reference curve may not hold for her.")
     lightest, heaviest = USUAL_KG
-    if treatment.work_up.weight_kg is not None and not lightest <= float(treatment.work_up.weight_kg) < heaviest:
-        may = "less" if float(treatment.work_up.weight_kg) < lightest else "more"
+    if (weight := treatment.work_up.weight_kg) and not lightest <= weight.value < heaviest:
+        may = "less" if weight.value < lightest else "more"
         yield Note(
             "unusual_weight", f"The reference curve does not use weight. At hers, she may need {may} than it shows."
         )

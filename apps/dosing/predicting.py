@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import fields, replace
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +15,9 @@ from apps.dosing.results import AtTrigger, Dose, FollitropinDelta, Guideline, Po
 from apps.learning.registry import Models, Served
 from ivf.dose.count_model import MARKERS
 from ivf.dose.counts import Spread, spread, spread_of_errors
-from ivf.dose.curve import Curve, prospects
+from ivf.dose.curve import prospects
 from ivf.dose.follitropin_delta import NoDose, Recipient, daily_dose_ug
-from ivf.dose.guideline import Limits
+from ivf.dose.guideline import Limits, Response
 from ivf.dose.models import YieldModels
 from ivf.dose.rules import Suggestion, Woman, suggest
 from ivf.dose.table import dose_fields, for_a_dose, tabulate
@@ -27,11 +28,18 @@ from ivf.record.checks import amh_looks_misread
 from ivf.record.notes import Note, noted
 from ivf.record.outdated import set_aside
 from ivf.record.treatment import Treatment
-from ivf.record.values import plain
 from ivf.validation.interface import Array, Table
 
 OHSS_WARNING_CHANCE = 0.2
 FELL_BACK = "The clinic's model has not learnt from the marker that she has, so the reference curve is used."
+
+
+class Basis(NamedTuple):
+    """Which model answers a woman with certain markers."""
+
+    served: Served[YieldModels]
+    unused: Sequence[str]  # those of hers that it has not learnt from
+    lacking: Sequence[str]
 
 
 class Yield(NamedTuple):
@@ -52,11 +60,17 @@ def answer_all(
 
 
 def served_for(treatment: Treatment, models: Models[YieldModels]) -> Served[YieldModels]:
-    return models.active if models.active.model.before.markers_used(_markers_of(treatment)) else models.reference
+    return _basis(_markers_of(treatment), models).served
 
 
-def _markers_of(treatment: Treatment) -> list[str]:
-    return [name for name in MARKERS if treatment.has(name)]
+def _basis(hers: tuple[str, ...], models: Models[YieldModels]) -> Basis:
+    served = models.active if models.active.model.before.markers_used(hers) else models.reference
+    used = served.model.before.markers_used(hers)
+    return Basis(served, [name for name in hers if name not in used], [name for name in MARKERS if name not in hers])
+
+
+def _markers_of(treatment: Treatment) -> tuple[str, ...]:
+    return tuple([name for name in MARKERS if getattr(treatment.work_up, name) is not None])
 
 
 def _objection(treatment: Treatment) -> str:
@@ -78,30 +92,27 @@ def _answers(
     missing, unlike = remarks(model.before.features, table, dose_fields(policy.catalogue))
     at_her_dose, at_trigger = _at_her_dose(table, model), _at_trigger(treatments, table, model, policy.thresholds)
 
+    markers = [_markers_of(treatment) for treatment in treatments]
+    bases = {hers: _basis(hers, models) for hers in set(markers)}
     for at, (treatment, prospect) in enumerate(zip(treatments, prospects(model, table, limits), strict=True)):
         woman = Woman(treatment.work_up.amh_ng_ml, treatment.work_up.afc, treatment.past.stimulations)
-        suggestion, served = suggest(woman, prospect, limits), served_for(treatment, models)
-        notes = [
-            *wording.warnings(suggestion),
-            *cautions(treatment, served.model.before.markers_used(_markers_of(treatment))),
-        ]
+        suggestion, (served, unused, lacking) = suggest(woman, prospect, limits), bases[markers[at]]
+        notes = [*wording.warnings(suggestion), *cautions(treatment, unused)]
         if served.version:
             notes += noted("unlike_training", unlike[at])
         else:
             notes += about_the_reference(treatment)
         if served is not models.active:
             notes.append(Note("fell_back", FELL_BACK))
-        given, response = at_her_dose[at], suggestion.signs.response
+        given = at_her_dose[at]
         yield Dose(
             suggested_iu=suggestion.dose_iu,
-            reason=_reason(suggestion, prospect.curve, limits),
+            reason=wording.reason(suggestion, prospect.curve, limits),
             finding=suggestion.finding,
             target=limits.target_oocytes,
             ohss_warning=bool(suggestion.risks),
             curve=list(map(Point, *prospect.curve)),
-            guideline=Guideline(
-                response.name.lower(), wording.RANGES_IN_WORDS[response], wording.predicted_response(suggestion)
-            ),
+            guideline=_guideline(suggestion.response, wording.predicted_response(suggestion)),
             disagreement=wording.against_the_guideline(suggestion),
             earlier_cycles=" ".join([*unknown_history(treatment), *wording.earlier_cycles(suggestion, prospect.shift)]),
             oocytes=given.oocytes if given else None,
@@ -110,28 +121,26 @@ def _answers(
             at_trigger=at_trigger[at],
             follitropin_delta=_follitropin_delta(treatment, suggestion),
             model=served.name,
-            missing=missing[at] if served.version else [name for name in MARKERS if not treatment.has(name)],
+            missing=missing[at] if served.version else list(lacking),
             notes=notes,
             alerts=tuple(alert.code for alert in treatment.alerts),
         )
 
 
-def _reason(suggestion: Suggestion, curve: Curve, limits: Limits) -> str:
-    reason = wording.reason(suggestion, curve, limits)
-    if suggestion.nearly_as_good_iu:
-        reason += f" {plain(suggestion.nearly_as_good_iu)} IU would give within half an oocyte of this."
-    return reason
+@cache
+def _guideline(response: Response, finding: str) -> Guideline:
+    return Guideline(response.name.lower(), wording.RANGES_IN_WORDS[response], finding)
 
 
 def _follitropin_delta(treatment: Treatment, suggestion: Suggestion) -> FollitropinDelta:
-    stimulations = treatment.past.stimulations
+    work_up, stimulations = treatment.work_up, treatment.past.stimulations
     dose = daily_dose_ug(
         Recipient(
-            amh_ng_ml=treatment.work_up.amh_ng_ml,
-            weight_kg=treatment.work_up.weight_kg,
+            amh_ng_ml=work_up.amh_ng_ml,
+            weight_kg=work_up.weight_kg,
             amh_is_old=is_old(treatment, "amh_ng_ml"),
-            amh_looks_misread=amh_looks_misread(treatment.work_up.amh_ng_ml, treatment.work_up.afc),
-            was_treated=bool(treatment.work_up.previous_cycles or stimulations),
+            amh_looks_misread=amh_looks_misread(work_up.amh_ng_ml, work_up.afc),
+            was_treated=bool(work_up.previous_cycles or stimulations),
             over_responded=any(each.over_responded for each in stimulations),
         )
     )

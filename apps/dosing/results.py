@@ -10,7 +10,7 @@ from ivf.record.alert_kinds import Code
 from ivf.record.notes import Note
 
 
-class Point(msgspec.Struct, frozen=True):
+class Point(msgspec.Struct, frozen=True, gc=False):
     """Of the curve: the oocytes at one dose with their 80% range, and the chance of each kind of response."""
 
     iu: float

@@ -45,6 +45,13 @@ NO_DELTA_DOSE = {
 
 
 def reason(suggestion: Suggestion, curve: Curve, limits: Limits) -> str:
+    said = _why_this_dose(suggestion, curve, limits)
+    if suggestion.nearly_as_good_iu:
+        return f"{said} {plain(suggestion.nearly_as_good_iu)} IU would give within half an oocyte of this."
+    return said
+
+
+def _why_this_dose(suggestion: Suggestion, curve: Curve, limits: Limits) -> str:
     expected = curve.oocytes[suggestion.position]
     about = "just under" if expected < limits.target_oocytes <= round(expected) else "about"
     gives = f"At {plain(suggestion.dose_iu)} IU women like her give {about} {_oocytes(max(1, round(expected)))}"
@@ -80,7 +87,7 @@ def _kept_up(floor: Bound, dose_iu: float) -> str:
 def _held_back(suggestion: Suggestion) -> str:
     if suggestion.ceiling.rule is Rule.MET_THE_TARGET:
         return "She has met the target before, so her dose is not raised."
-    if suggestion.ceiling.rule is Rule.GUIDELINE and suggestion.signs.response is not Response.HIGH:
+    if suggestion.ceiling.rule is Rule.GUIDELINE and suggestion.response is not Response.HIGH:
         return "The dose is kept within the guideline's range for her."
     return "The dose is held down for a risk of OHSS that the curve may understate."
 
@@ -135,7 +142,7 @@ def earlier_cycles(suggestion: Suggestion, shift: float) -> list[str]:
     if (last := suggestion.last) is None:
         return []
     said = [f"Her last stimulation {_outcome(last)}."]
-    if suggestion.signs.last_cycle is Response.LOW and suggestion.signs.response is Response.LOW:
+    if suggestion.signs.last_cycle is Response.LOW and suggestion.response is Response.LOW:
         said.append("For a low responder, more is unlikely to help.")
     if (percent := round(100 * abs(shift - 1))) >= 2:
         said.append(f"Her last yield {'raises' if shift > 1 else 'lowers'} her curve by {percent}%.")
@@ -158,7 +165,7 @@ _CEILINGS = {
 
 
 def predicted_response(suggestion: Suggestion) -> str:
-    if suggestion.last and suggestion.last.was_poor and suggestion.signs.response is Response.NORMAL:
+    if suggestion.last and suggestion.last.was_poor and suggestion.response is Response.NORMAL:
         return "Her last dose may have been too low, so her markers set the range."
     return _by_her_signs(suggestion.signs)
 
@@ -179,7 +186,7 @@ def _by_her_signs(signs: Signs) -> str:
 
 def against_the_guideline(suggestion: Suggestion) -> str:
     """Blank for a dose within its range."""
-    least_iu, most_iu = RANGES[suggestion.signs.response]
+    least_iu, most_iu = RANGES[suggestion.response]
     if least_iu <= suggestion.dose_iu <= most_iu:
         return ""
     side = "below" if suggestion.dose_iu < least_iu else "above"

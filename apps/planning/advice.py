@@ -36,7 +36,7 @@ from ivf.transfer.planner import Option, Plan, Reason, estimates, with_ranges
 from ivf.transfer.quality import is_freezable
 from ivf.transfer.repaired import TransferModel
 from ivf.transfer.safety import Review, explained, review
-from ivf.transfer.table import planning_table, require_rateable
+from ivf.transfer.table import planning_table, why_not_rateable
 from ivf.transfer.terms import Part
 from ivf.validation.interface import Array
 
@@ -93,7 +93,8 @@ def work_out(
     candidates = [_candidate(embryo, around[embryo.cycle_id], cycle) for embryo in embryos]
     count = len(available.eligible)
     case = Case(as_of(TRANSFER.moment, treatment, policy.catalogue), candidates[:count], candidates[count:])
-    require_rateable(case)
+    if reason := why_not_rateable(case):
+        raise Refused(reason)
     rules = rules_of(policy)
     [planned] = make_plans([case], models, rules)
     plan, basis = planned
@@ -127,7 +128,7 @@ def work_out(
         hold=safety.hold,
         against=tuple(alert.code for alert in safety.against),
         cautions=tuple(map(explained, safety.cautions)),
-        unchecked=explanations.not_checked(safety),
+        unchecked=explanations.not_checked(safety.unchecked),
         recommended=NO_EMBRYO_NOW if safety.hold else best,
         best=best,
         reason=explanations.why_held(safety) or explanations.reason(plan, rules),

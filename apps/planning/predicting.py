@@ -17,7 +17,7 @@ from ivf.transfer.eligibility import why_not
 from ivf.transfer.planner import Plan, Reason, Rules, plan_transfers
 from ivf.transfer.repaired import TransferModel
 from ivf.transfer.safety import Review, explained, review
-from ivf.transfer.table import chosen_table, planning_table, require_rateable
+from ivf.transfer.table import chosen_table, planning_table, why_not_rateable
 from ivf.validation.interface import Table, take
 
 PLANS_AT_ONCE = 1000
@@ -110,11 +110,7 @@ def _nothing_to_transfer(dish: Dish) -> Refused:
 
 
 def _checked(case: Case) -> Case | Refused:
-    try:
-        require_rateable(case)
-    except Refused as refusal:
-        return refusal.with_traceback(None)  # which would keep every row alive
-    return case
+    return Refused(reason) if (reason := why_not_rateable(case)) else case
 
 
 def _in_order(checked: list[Case | Refused], answers: Iterator[Answer]) -> Iterator[Answer | Refused]:
@@ -161,7 +157,7 @@ def _row_plan(planned: Planned, dish: Dish, rules: Rules) -> RowPlan:
         )
         for option in planned.plan.options
     ]
-    best = sorted(positions[embryo] for embryo in planned.plan.recommended.embryos)
+    best = sorted([positions[embryo] for embryo in planned.plan.recommended.embryos])
     cautions = [explained(alert) for alert in safety.cautions]
     if safety.hold:
         reasons = [f"{explanations.HEADLINES[safety.hold]}.", explanations.why_held(safety), *cautions]
@@ -169,7 +165,7 @@ def _row_plan(planned: Planned, dish: Dish, rules: Rules) -> RowPlan:
         reasons = [*cautions, explanations.reason(planned.plan, rules)]
     notes = planned.basis.notes + noted("not_eligible", dish.left_out)
     if safety.unchecked:
-        notes.append(Note("unchecked", explanations.not_checked(safety)))
+        notes.append(Note("unchecked", explanations.not_checked(safety.unchecked)))
     return RowPlan(
         model=planned.basis.served.name,
         missing=list(dict.fromkeys([*planned.basis.missing, *safety.unchecked])),

@@ -18,13 +18,12 @@ from apps.embryos.models import Observation, Placement, Transfer
 from apps.learning.serving import models_for
 from apps.planning.predicting import make_plans, rules_of
 from apps.planning.question import TRANSFER
-from ivf.errors import Refused
 from ivf.record.as_of import complete
 from ivf.record.treatment import Treatment
 from ivf.transfer.candidates import Candidate, Case, embryos_of
 from ivf.transfer.eligibility import why_not
 from ivf.transfer.planner import Option, Rules, best_allowed
-from ivf.transfer.table import require_rateable
+from ivf.transfer.table import why_not_rateable
 
 LIMITS_PCT = (2, 5, 10, 15, 20, 25, 30, 40, 50)
 LEAST_TO_TELL = 30
@@ -126,11 +125,7 @@ def _case(treatment: Treatment, siblings: dict[int, list[Candidate]]) -> Case | 
     others = [sibling._replace(egg_age=treatment.work_up.egg_age) for sibling in siblings.get(treatment.cycle_pk, [])]
     ungraded = [Candidate()] * (0 if treatment.cycle_pk in siblings else (treatment.laboratory.embryos_frozen or 0))
     case = Case(treatment, [embryo for embryo in embryos_of(treatment) + others if not why_not(embryo)], ungraded)
-    try:
-        require_rateable(case)
-    except Refused:
-        return None
-    return case
+    return None if why_not_rateable(case) else case
 
 
 def _expected(chosen: Sequence[Option]) -> Expected:

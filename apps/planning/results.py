@@ -27,7 +27,7 @@ class RatedTransfer(Grounded):
     live_birth: float
 
 
-class RowOption(msgspec.Struct, frozen=True):
+class RowOption(msgspec.Struct, frozen=True, gc=False):
     embryos: list[int]  # by their positions in the row
     pregnancy: float
     twins: float

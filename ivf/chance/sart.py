@@ -26,8 +26,12 @@ def live_births(
     """
     log_odds = _of_her_history(previous_birth, tuple(diagnoses)) + _spline("age", age) + _spline("bmi", bmi)
     log_odds += _spline("amh_ng_ml", amh_ng_ml)
-    falls = 0, _coefficient("second_cycle"), _coefficient("third_cycle")
-    return [1 / (1 + math.exp(-log_odds - fall)) for fall in falls]
+    return [1 / (1 + math.exp(-log_odds - fall)) for fall in _falls()]
+
+
+@cache
+def _falls() -> tuple[float, float, float]:
+    return 0, _coefficient("second_cycle"), _coefficient("third_cycle")
 
 
 @cache

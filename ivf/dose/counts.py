@@ -41,7 +41,8 @@ def chances(mean: Array, size: Array | float) -> Iterator[Array]:
 
 def spread(mean: Array, size: Array | float) -> Spread:
     """Half of each count's own chance lies on either side of it, or the range would cover far more than 80%."""
-    low, high, so_far, totals = np.zeros(mean.shape, int), np.full(mean.shape, -1), np.zeros(mean.shape), []
+    low, high = np.zeros(mean.shape, np.int8), np.full(mean.shape, -1, np.int8)
+    so_far, totals = np.zeros(mean.shape), []
     for count, chance in enumerate(chances(mean, size)):
         middle = so_far + chance / 2
         low += middle < TAIL
@@ -81,13 +82,14 @@ def fit_counts(
     from scipy.optimize import minimize
 
     exact, tail = censored == 0, censored != 0
+    counts = oocytes[exact].astype(int)
     in_tail = YIELDS[: EXCESSIVE_OOCYTES + 1] <= np.where(censored[tail] < 0, POOR_OOCYTES, EXCESSIVE_OOCYTES)[:, None]
 
     def cost(parameters: Array) -> tuple[float, Array]:
         coefficients, size = parameters[:-1], np.exp(parameters[-1])
         mean = np.exp(np.clip(offset + design @ coefficients, -5, 5))
         terms = np.empty((3, len(mean)))
-        terms[:, exact] = _log_chance(oocytes[exact], mean[exact], size)
+        terms[:, exact] = _log_chance(counts, mean[exact], size)
 
         log_chances, *slopes = _log_chance(YIELDS[: EXCESSIVE_OOCYTES + 1], mean[tail, None], size)
         counted = np.exp(log_chances) * in_tail
@@ -131,13 +133,10 @@ def _log_chance(count: Array, mean: Array, size: float) -> tuple[Array, Array, A
     """With its slopes in the log of the mean and in the log of the size."""
     from scipy.special import digamma, gammaln
 
-    total = size + mean
-    value = (
-        gammaln(count + size)
-        - gammaln(size)
-        - gammaln(count + 1)
-        + size * np.log(size / total)
-        + count * np.log(mean / total)
-    )
-    by_size = digamma(count + size) - digamma(size) + np.log(size / total) + (mean - count) / total
+    # The special functions are slow, and there are few distinct counts.
+    each, total = np.arange(count.max(initial=0) + 1), size + mean
+    arrangements = gammaln(each + size) - gammaln(size) - gammaln(each + 1)
+    log_share = np.log(size / total)
+    value = arrangements[count] + size * log_share + count * np.log(mean / total)
+    by_size = (digamma(each + size) - digamma(size))[count] + log_share + (mean - count) / total
     return value, size * (count - mean) / total, size * by_size

@@ -56,6 +56,7 @@ class Suggestion(NamedTuple):
     position: int  # on her curve
     finding: Finding
     signs: Signs
+    response: Response  # that they predict
     ceiling: Bound  # the lowest
     her_ceiling: Bound | None  # the lowest that one of her cycles sets
     floor: Bound | None
@@ -95,6 +96,7 @@ def suggest(woman: Woman, prospect: Prospect, limits: Limits) -> Suggestion:
         position=position,
         finding=finding,
         signs=signs,
+        response=response,
         ceiling=ceiling,
         her_ceiling=min(hers, key=attrgetter("iu"), default=None),
         floor=floor,

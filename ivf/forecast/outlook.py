@@ -27,7 +27,7 @@ from ivf.stimulation.response import scan_and_trigger
 from ivf.transfer import embryo_uterus
 from ivf.transfer.candidates import Case, embryos_of
 from ivf.transfer.repaired import TransferModel
-from ivf.transfer.table import OLDEST_EGG, require_rateable
+from ivf.transfer.table import OLDEST_EGG, why_not_rateable
 from ivf.validation.interface import Array
 
 TARGETS = (0.5, 0.75, 0.9)
@@ -92,11 +92,8 @@ def objection(standing: Standing) -> Refused | None:
         if found := contradiction(treatment):
             return found
     transfer = stock.transfer if stock else treatment
-    if transfer and (transferred := embryos_of(transfer)):
-        try:
-            require_rateable(Case(transfer, transferred))
-        except Refused as refusal:
-            return refusal
+    if transfer and (transferred := embryos_of(transfer)) and (reason := why_not_rateable(Case(transfer, transferred))):
+        return Refused(reason)
     return None
 
 

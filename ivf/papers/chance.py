@@ -10,7 +10,7 @@ from ivf.chance.table import feature_names
 from ivf.fitting.features import Feature, Features
 from ivf.papers import ROWS_FOR_THE_OTHERS, ROWS_FOR_TREES
 from ivf.papers.comparisons import NEIGHBOURHOODS, MonotoneXGBoost, NaiveBayes, RandomForest, Sera, least_bin
-from ivf.papers.ranking import Rule, weight_by_chance
+from ivf.papers.ranking import SMOOTHING, Rule, learn_rule, weight_by_chance
 from ivf.record.values import plain
 from ivf.validation.chances import ChanceTrial
 from ivf.validation.folds import HeldOut
@@ -42,13 +42,12 @@ class ChanceBesidePapers(ChanceLearner):
 
 
 def _rules(features: Features, sample: Sample) -> Iterator[ReadableRule]:
-    if not features:
-        return
     matrix, outcome = features.matrix(sample.inputs), sample.observed["success"]
-    for feature, column, rule in zip(features, matrix.T, Sera.learn(features, matrix, outcome).rules, strict=True):
-        noise = weight_by_chance(
-            column, outcome, categorical=bool(feature.categories), least_bin=least_bin(len(outcome))
-        )
+    smallest = least_bin(len(outcome))
+    for feature, column in zip(features, matrix.T, strict=True):
+        categorical = bool(feature.categories)
+        rule = learn_rule(column, outcome, categorical=categorical, least_bin=smallest, smoothing=SMOOTHING)
+        noise = weight_by_chance(column, outcome, categorical=categorical, least_bin=smallest)
         counted = zip(_range_names(feature, rule), rule.counts, rule.successes, strict=True)
         ranges = [RuleRange(name, count, wins / count) for name, count, wins in counted]
         yield ReadableRule(feature.name, rule.weight, rule.weight <= noise, ranges)

@@ -20,7 +20,7 @@ TREES_IN_THE_FOREST = 50
 NEIGHBOURHOODS = (10, 25, 50, 100, 200, 400)
 
 # From a matrix of features to each row's chance of `success`.
-Chances = Callable[[Array], Array]
+Predictor = Callable[[Array], Array]
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Comparison(ABC):
     label: ClassVar[str]
 
     features: Features
-    chances: Chances
+    chances: Predictor
 
     @classmethod
     def fit(cls, inputs: Table, observed: Table) -> Self:
@@ -40,10 +40,14 @@ class Comparison(ABC):
 
     @staticmethod
     @abstractmethod
-    def learn(features: Features, matrix: Array, outcome: Array) -> Chances: ...
+    def learn(features: Features, matrix: Array, outcome: Array) -> Predictor: ...
 
     def predict(self, inputs: Table) -> Table:
-        return {"success": np.clip(self.chances(self.features.matrix(inputs)), SURE, 1 - SURE)}
+        return _as_success(self.chances(self.features.matrix(inputs)))
+
+
+def _as_success(chances: Array) -> Table:
+    return {"success": np.clip(chances, SURE, 1 - SURE)}
 
 
 class NaiveBayes(Comparison):
@@ -52,7 +56,7 @@ class NaiveBayes(Comparison):
     name, label = "naive_bayes", "Naive Bayes"
 
     @staticmethod
-    def learn(features: Features, matrix: Array, outcome: Array) -> Chances:
+    def learn(features: Features, matrix: Array, outcome: Array) -> Predictor:
         curves = []
         for feature, column in zip(features, matrix.T, strict=True):
             known = ~np.isnan(column)
@@ -70,7 +74,7 @@ class RandomForest(Comparison):
     name, label = "random_forest", "Random forest"
 
     @staticmethod
-    def learn(features: Features, matrix: Array, outcome: Array) -> Chances:
+    def learn(features: Features, matrix: Array, outcome: Array) -> Predictor:
         from sklearn.ensemble import RandomForestClassifier
 
         each = len(outcome) // 2
@@ -84,7 +88,7 @@ class MonotoneXGBoost(Comparison):
     name, label = "xgboost", "Monotone XGBoost"
 
     @staticmethod
-    def learn(features: Features, matrix: Array, outcome: Array) -> Chances:
+    def learn(features: Features, matrix: Array, outcome: Array) -> Predictor:
         directions = [DIRECTIONS.get(name, 0) for name in features.one_hot_names]
         trees = boosted(features.one_hot(matrix), outcome, directions=directions)
         return lambda rows: expit(trees(features.one_hot(rows)))
@@ -122,5 +126,5 @@ class Sera(Comparison):
 
     def predict(self, inputs: Table) -> Table:
         """With what it would say at each of `NEIGHBOURHOODS`, under that number."""
-        others = self.chances.at_sizes(self.features.matrix(inputs), NEIGHBOURHOODS)
-        return super().predict(inputs) | {str(k): chances for k, chances in others.items()}
+        by_size = self.chances.at_sizes(self.features.matrix(inputs), {self.chances.k, *NEIGHBOURHOODS})
+        return _as_success(by_size[self.chances.k]) | {str(k): by_size[k] for k in NEIGHBOURHOODS}

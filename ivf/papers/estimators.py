@@ -13,7 +13,7 @@ from sklearn.utils.multiclass import check_classification_targets, type_of_targe
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ivf.chance.past_cases import PastCases
-from ivf.papers.ranking import learn_rule, ranking_scores
+from ivf.papers.ranking import SMOOTHING, learn_rule, ranking_scores
 from ivf.validation.interface import Array
 
 LEAST_BIN = 20
@@ -21,7 +21,7 @@ LEAST_BIN = 20
 
 class _Rules(BaseEstimator):
     def __init__(
-        self, categorical_features: Collection[int] = (), least_bin: int = LEAST_BIN, smoothing: float = 10
+        self, categorical_features: Collection[int] = (), least_bin: int = LEAST_BIN, smoothing: float = SMOOTHING
     ) -> None:
         self.categorical_features = categorical_features
         self.least_bin = least_bin
@@ -104,7 +104,7 @@ class SERA(RIMARC):
         self,
         categorical_features: Collection[int] = (),
         least_bin: int = LEAST_BIN,
-        smoothing: float = 10,
+        smoothing: float = SMOOTHING,
         k: int = 100,
     ) -> None:
         super().__init__(categorical_features, least_bin, smoothing)

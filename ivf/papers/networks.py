@@ -13,7 +13,8 @@ from ivf.validation.interface import Array, Table
 
 STARTS, STEPS = 20, 200
 ABSENT = 3  # the class of an empty place, which is never viable
-VIABLE = np.array(list(product([0, 1], repeat=3)))  # each way that three embryos can turn out
+VIABLE = np.array(list(product([0.0, 1.0], repeat=3)))  # each way that three embryos can turn out
+IMPLANTED = VIABLE.sum(axis=1).astype(int)
 
 
 def classes(table: Table) -> Array:
@@ -30,7 +31,7 @@ def implanted(table: Table, observed: Table) -> Array:
 def implantation_chances(parameters: Array, cases: Array) -> Array:
     """Of 0 to 3, given three receptivities and then three viabilities."""
     receptive, ways = _ways(parameters[None], cases)
-    chances = receptive[0, :, None] * (ways[0] @ np.eye(4)[VIABLE.sum(axis=1)])
+    chances = receptive[0, :, None] * (ways[0] @ np.eye(4)[IMPLANTED])
     chances[:, 0] += 1 - receptive[0]
     return chances
 
@@ -62,19 +63,21 @@ def _runs(tallied: tuple[tuple[int, ...], ...], seed: int, steps: int) -> Runs:
     """Kept for each fold, since the two networks are two estimates from the same runs."""
     table = np.array(tallied)
     cases, outcomes, counts = table[:, :4], table[:, 4], table[:, 5]
-    fits = VIABLE.sum(axis=1) == outcomes[:, None]
+    fits = outcomes[:, None] == IMPLANTED
     ages, places = np.eye(3)[cases[:, 0]], np.eye(4)[cases[:, 1:]][..., :3]
     parameters, history = np.random.default_rng(seed).uniform(0.02, 0.98, (STARTS, 6)), []
     for step in range(steps + 1):
         receptive, ways = _ways(parameters, cases)
-        with_uterus = receptive[..., None] * ways * fits
-        likelihood = with_uterus.sum(axis=-1) + (1 - receptive) * (outcomes == 0)
+        ways *= fits
+        with_uterus = receptive * (ways @ np.ones(len(VIABLE)))
+        likelihood = with_uterus + (1 - receptive) * (outcomes == 0)
         history.append(np.log(likelihood) @ counts + np.log(parameters * (1 - parameters)).sum(axis=1))
         if step == steps:
             break
         # An unreceptive uterus says nothing about the embryos, so they are counted only in receptive ones.
-        expected = with_uterus * (counts / likelihood)[..., None]
-        wombs, viable = expected.sum(axis=-1), np.einsum("snp,npc->sc", expected @ VIABLE, places)
+        weights = counts / likelihood
+        wombs, by_place = weights * with_uterus, (weights * receptive)[..., None] * (ways @ VIABLE)
+        viable = np.tensordot(by_place, places)
         parameters = np.hstack(
             [(wombs @ ages + 1) / (counts @ ages + 2), (viable + 1) / (wombs @ places.sum(axis=1) + 2)]
         )
@@ -82,8 +85,11 @@ def _runs(tallied: tuple[tuple[int, ...], ...], seed: int, steps: int) -> Runs:
 
 
 def _ways(parameters: Array, cases: Array) -> tuple[Array, Array]:
-    viable = np.pad(parameters[:, 3:], [(0, 0), (0, 1)])[:, cases[:, 1:]][:, :, None, :]
-    return parameters[:, cases[:, 0]], np.where(VIABLE, viable, 1 - viable).prod(axis=-1)
+    """For each start and case: the chance of a receptive uterus, and of each way in `VIABLE`."""
+    viable = np.pad(parameters[:, 3:], [(0, 0), (0, 1)])
+    # For each place: starts × the class of its embryo × ways.
+    first, second, third = (np.where(place, viable[..., None], 1 - viable[..., None]) for place in VIABLE.T)
+    return parameters[:, cases[:, 0]], first[:, cases[:, 1]] * second[:, cases[:, 2]] * third[:, cases[:, 3]]
 
 
 def _endpoints(table: Table, chances: Array) -> Table:

@@ -1,12 +1,15 @@
 """The arithmetic of MAD2C, RIMARC and SERA (Güvenir and others). NaN is missing, and a category is its code."""
 
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from ivf.chance.past_cases import tally
 from ivf.validation.interface import Array
+
+SMOOTHING = 10  # cases
 
 
 class Rule(NamedTuple):
@@ -27,20 +30,19 @@ class Rule(NamedTuple):
         return np.where(np.isnan(column), np.nan, np.searchsorted(self.cuts, column))
 
 
-def hull_starts(counts: Array, successes: Array, least_bin: int) -> Array:
+def best_ranges(counts: Array, successes: Array, least_bin: int) -> tuple[Array, float]:
     """MAD2C: where each range starts, once neighbouring values are merged until the success rate is monotone.
 
-    Those are the corners of the ROC curve's convex hull. The direction with the larger area is taken.
+    Those are the corners of the ROC curve's convex hull. The direction with the larger weight is taken, with that.
     """
     from scipy.optimize import isotonic_regression
 
-    def area(starts: Array) -> float:
-        return weight(np.add.reduceat(counts, starts), np.add.reduceat(successes, starts))
-
-    directions = [
-        isotonic_regression(successes / counts, weights=counts, increasing=up).blocks[:-1] for up in (True, False)
-    ]
-    return max((_merge_small(starts, counts, successes, least_bin) for starts in directions), key=area)
+    found = []
+    for rising in (True, False):
+        corners = isotonic_regression(successes / counts, weights=counts, increasing=rising).blocks[:-1]
+        starts = _merge_small(corners, counts, successes, least_bin)
+        found.append((starts, weight(np.add.reduceat(counts, starts), np.add.reduceat(successes, starts))))
+    return max(found, key=itemgetter(1))
 
 
 def _merge_small(starts: Array, counts: Array, successes: Array, least_bin: int) -> Array:
@@ -80,7 +82,7 @@ def learn_rule(column: Array, outcome: Array, *, categorical: bool, least_bin: i
         return Rule([], [], [0], [0], [float(outcome.mean())], 0.0)
     cuts = np.array([])
     if not categorical:
-        starts = hull_starts(counts, successes, least_bin)
+        starts, _ = best_ranges(counts, successes, least_bin)
         cuts = (values[starts[1:] - 1] + values[starts[1:]]) / 2
         counts, successes = np.add.reduceat(counts, starts), np.add.reduceat(successes, starts)
     scores = (successes + smoothing * outcome.mean()) / (counts + smoothing)
@@ -99,10 +101,7 @@ def weight_by_chance(column: Array, outcome: Array, *, categorical: bool, least_
     """The weight that this feature would pass about once in 100 times if it had nothing to do with the outcome."""
     _, counts, successes = tally(column, outcome)
     shuffles = np.random.default_rng(0).multivariate_hypergeometric(counts, int(successes.sum()), 100)
-    weights = []
-    for shuffled in shuffles:
-        starts = np.arange(len(counts)) if categorical else hull_starts(counts, shuffled, least_bin)
-        weights.append(weight(np.add.reduceat(counts, starts), np.add.reduceat(shuffled, starts)))
+    weights = [weight(counts, each) if categorical else best_ranges(counts, each, least_bin)[1] for each in shuffles]
     return float(np.mean(weights) + 3 * np.std(weights))
 
 

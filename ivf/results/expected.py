@@ -7,14 +7,13 @@ import numpy as np
 from ivf.chance.coverage import bearing_on_the_eggs, why_not_learnt_from
 from ivf.chance.national import Woman, national
 from ivf.chance.start import start_of, starts
-from ivf.errors import Refused
 from ivf.record.alerts import Thresholds
 from ivf.record.treatment import Treatment
 from ivf.results.cases import Case
 from ivf.results.measures import Event, Measure, Per
 from ivf.transfer import candidates
 from ivf.transfer.embryo_uterus import reference
-from ivf.transfer.table import chosen_table, require_rateable
+from ivf.transfer.table import chosen_table, why_not_rateable
 from ivf.validation.interface import Array
 
 Chances = dict[Event, float]
@@ -39,11 +38,8 @@ def expected(measure: Measure, cases: Sequence[Case], thresholds: Thresholds) ->
 
 
 def _is_rateable(treatment: Treatment) -> bool:
-    try:
-        require_rateable(candidates.Case(treatment, candidates.embryos_of(treatment)))
-    except Refused:
-        return False
-    return treatment.work_up.doubted_egg_age is None
+    as_transferred = candidates.Case(treatment, candidates.embryos_of(treatment))
+    return treatment.work_up.doubted_egg_age is None and not why_not_rateable(as_transferred)
 
 
 def _per_transfer(treatments: Sequence[Treatment]) -> dict[Event, Array]:

@@ -4,12 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from math import nan
 
-from ivf.errors import Refused
 from ivf.record.as_of import BIRTH_DUE, SCAN_DUE
 from ivf.record.checks import DOUBTED_EGG_AGE
 from ivf.record.treatment import Treatment
 from ivf.transfer.candidates import Case, embryos_of
-from ivf.transfer.table import require_rateable
+from ivf.transfer.table import why_not_rateable
 from ivf.validation import follow_up
 from ivf.validation.interface import Endpoint
 
@@ -27,12 +26,9 @@ def observe(treatments: Sequence[Treatment], today: date) -> Iterator[Mapping[st
     treatments = follow_up.with_skipped_scans(treatments)
     follows_births = follow_up.follows_births(treatments, today)
     for treatment in treatments:
-        try:
-            require_rateable(Case(treatment, embryos_of(treatment)))
-        except Refused as refusal:
-            yield str(refusal)
-            continue
-        if treatment.work_up.doubted_egg_age is not None:
+        if reason := why_not_rateable(Case(treatment, embryos_of(treatment))):
+            yield reason
+        elif treatment.work_up.doubted_egg_age is not None:
             yield DOUBTED_EGG_AGE
         elif not treatment.is_due(SCAN_DUE, today):
             yield "The scan is not yet due."

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 import numpy as np
 
@@ -63,11 +64,13 @@ def why_held(review: Review) -> str:
     return " ".join(explained(alert) for alert in review.holds if not (has_ohss and alert.code is Code.OHSS_RISK))
 
 
-def not_checked(review: Review) -> str:
-    if not review.unchecked:
+@cache
+def not_checked(unchecked: tuple[str, ...]) -> str:
+    """Of a review's fields."""
+    if not unchecked:
         return ""
-    lacking = ", ".join(FIELDS[name].label for name in review.unchecked)
-    of_ohss = " The risk of OHSS may be unseen." if "oocytes" in review.unchecked else ""
+    lacking = ", ".join(FIELDS[name].label for name in unchecked)
+    of_ohss = " The risk of OHSS may be unseen." if "oocytes" in unchecked else ""
     return f"Not recorded, so not checked: {lacking}.{of_ohss}"
 
 

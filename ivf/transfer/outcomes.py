@@ -33,6 +33,10 @@ class Rating(Protocol):
     def merit(self) -> Array:
         """For each embryo: the higher, the better."""
 
+    @property
+    def best_estimate(self) -> "Rating":
+        """Without the other draws."""
+
     def outcomes_of(self, transfers: Array) -> Outcomes:
         """Each row of `transfers` lists embryos of one case. The result is draws × transfers."""
 
@@ -49,6 +53,10 @@ class Draws(NamedTuple):
     @property
     def merit(self) -> Array:
         return self.viable[0]
+
+    @property
+    def best_estimate(self) -> "Draws":
+        return Draws(self.receptive[:1], self.viable[:1], self.splits, self.born_if_one[:1], self.born_if_more[:1])
 
     def outcomes_of(self, transfers: Array) -> Outcomes:
         return outcomes(Outlook(self.receptive[:, transfers[:, 0]], *(chances[..., transfers] for chances in self[1:])))

@@ -119,7 +119,9 @@ def plan_transfers(cases: Sequence[Case], rating: Rating, rules: Rules) -> Itera
         for case, first in zip(cases, firsts, strict=True)
     ]
     numbered = [[first + at for at in order] for first, order in zip(firsts, orders, strict=True)]
-    singles = _figures(rating, ((embryo,) for hers in numbered for embryo in hers), rules)
+    # One embryo's twins are identical, and their share of its pregnancies is the same in every draw.
+    of_singles = rating.best_estimate if rules.per_pregnancy else rating
+    singles = _figures(of_singles, ((embryo,) for hers in numbered for embryo in hers), rules)
     pairs = _figures(rating, (pair for hers in numbered for pair in combinations(hers, 2)), rules)
     for case, order in zip(cases, orders, strict=True):
         figures: dict[tuple[int, ...], Figures] = {(at,): next(singles) for at in order}

@@ -53,6 +53,10 @@ class Rerated(NamedTuple):
     def merit(self) -> Array:
         return self.singles + 1e-6 * self.base.merit  # trees give ties
 
+    @property
+    def best_estimate(self) -> "Rerated":
+        return self._replace(base=self.base.best_estimate)
+
     def outcomes_of(self, transfers: Array) -> Outcomes:
         base = self.base.outcomes_of(transfers)
         if transfers.shape[1] == 1:

@@ -34,7 +34,7 @@ class Review(NamedTuple):
     hold: Hold | None
     holds: Sequence[Alert]
     cautions: Sequence[Alert]
-    unchecked: Sequence[str]  # the fields that could have raised one, and are not recorded
+    unchecked: tuple[str, ...]  # the fields that could have raised one, and are not recorded
 
     @property
     def against(self) -> list[Alert]:
@@ -50,13 +50,10 @@ def review(treatment: Treatment, alerts: Sequence[Alert]) -> Review:
     needed = ["endometrium_mm"]
     if treatment.is_stimulated and not for_a_carrier:
         needed = ["oocytes", "trigger_e2_pg_ml", "trigger_progesterone_ng_ml", *needed]
-    unchecked = [name for name in needed if not treatment.has(name)]
+    unchecked = tuple(name for name in needed if not treatment.has(name))
 
-    if not holds:
-        return Review(None, holds, cautions, unchecked)
-    return Review(
-        Hold.FREEZE_ALL if treatment.cycle_type in WITH_DISH else Hold.NO_TRANSFER, holds, cautions, unchecked
-    )
+    hold = Hold.FREEZE_ALL if treatment.cycle_type in WITH_DISH else Hold.NO_TRANSFER
+    return Review(hold if holds else None, holds, cautions, unchecked)
 
 
 def against_transfer(treatment: Treatment, alerts: Sequence[Alert], embryos: int) -> list[Alert]:

@@ -7,7 +7,6 @@ from math import nan
 
 import numpy as np
 
-from ivf.errors import Refused
 from ivf.fitting.columns import numbers
 from ivf.record.catalogue import PGT_RESULTS
 from ivf.record.treatment import Treatment
@@ -39,15 +38,17 @@ ICSI: dict[str | None, int] = {"icsi": 1, "ivf": 0}
 TRILAMINAR: dict[str | None, int] = {"trilaminar": 1, "homogeneous": 0}
 
 
-def require_rateable(case: Case) -> None:
+def why_not_rateable(case: Case) -> str:
+    """Blank where the models have figures for it."""
     treatment, embryos, _ = case
     if not embryos:
-        raise Refused("No transferred embryo is recorded.")
+        return "No transferred embryo is recorded."
     for embryo in embryos:
         if embryo.pgt != "pending" and (reason := why_not(embryo)):
-            raise Refused(f"There are no figures for an embryo that {reason}.")
+            return f"There are no figures for an embryo that {reason}."
         if egg_age_of(treatment, embryo) > OLDEST_EGG:
-            raise Refused(f"There are no figures for eggs that are, or may be, older than {OLDEST_EGG}.")
+            return f"There are no figures for eggs that are, or may be, older than {OLDEST_EGG}."
+    return ""
 
 
 def chosen_table(treatments: Sequence[Treatment]) -> Table:
