@@ -1,5 +1,4 @@
 from collections.abc import Mapping
-from typing import Any
 
 from django.utils import timezone
 
@@ -11,7 +10,7 @@ from ivfclinic.plumbing.turns import clinical_write
 
 
 @clinical_write()
-def record_enquiry(details: Details, work_up: Mapping[str, Any], *, by: User | None) -> Cycle:
+def record_enquiry(details: Details, work_up: Mapping[str, object], *, by: User | None) -> Cycle:
     """A patient with a planned fresh cycle. Until that has a start, her age in it is today's."""
     patient, values = register_patient(details, by=by), {"clinic_id": "", **work_up}
     if patient.date_of_birth:

@@ -38,7 +38,7 @@ class EnquiryForm(PatientForm, CatalogueForm):
         )
 
     @property
-    def work_up(self) -> dict[str, Any]:
+    def work_up(self) -> dict[str, object]:
         return {name: self.cleaned_data[name] for name in (*self.of_the_cycle, "results_date", "start_date")}
 
     def clean(self) -> None:

@@ -43,15 +43,16 @@ def to_json(result: object) -> dict[str, Any]:
     return data
 
 
-def by_key(result: object) -> dict[str, Any]:
+def by_key(result: object, more_notes: Sequence[Note] = ()) -> dict[str, object]:
     """A dataclass's fields as they are given out: `notes` are texts, with `note_codes` beside them."""
     data = dict(vars(result))
-    if (notes := data.get("notes")) is not None:
+    if "notes" in data:
+        notes = [*data["notes"], *more_notes]
         data["notes"], data["note_codes"] = [note.text for note in notes], [note.code for note in notes]
     return data
 
 
-def plain_number(number: np.generic) -> Any:
+def plain_number(number: np.generic) -> object:
     """For msgspec, which knows none of NumPy's."""
     return number.item()
 

@@ -61,11 +61,5 @@ class Command(ClinicCommand):
 
 def _as_printed(answered: Answered) -> dict[str, object]:
     cycle_id, answer, alerts, about_the_file = answered
-    if isinstance(answer, Refused):
-        given: dict[str, Any] = {"declined": str(answer)}
-    else:
-        given = by_key(answer)
-        for note in about_the_file:
-            given["notes"].append(note.text)
-            given["note_codes"].append(note.code)
+    given = {"declined": str(answer)} if isinstance(answer, Refused) else by_key(answer, about_the_file)
     return {"cycle_id": cycle_id, **given, "alerts": [alert.code for alert in alerts]}
