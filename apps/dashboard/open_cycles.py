@@ -14,7 +14,7 @@ from apps.cycles.models import Cycle, Dose, Visit
 from apps.embryos.counts import Traced, traced_embryos
 from apps.embryos.history import history
 from apps.embryos.models import EggWarming, Embryo, Outcome, Transfer, Warming
-from apps.learning.advice import decisions_in_brief
+from apps.learning.decisions import decisions_in_brief
 from apps.learning.staleness import stale_among
 from apps.patients.models import links_of
 from apps.planning.question import TRANSFER

@@ -1,7 +1,7 @@
 from apps.clinic.models import User
 from apps.cycles.actions import save_cycle
 from apps.dosing.advice import STARTING_DOSE, stimulation_is_over
-from apps.learning.advice import record_decision
+from apps.learning.decisions import record_decision
 from apps.learning.models import Advice, Decision
 from ivf.errors import Refused
 from ivf.record.values import plain

@@ -7,7 +7,8 @@ from apps.learning.registry import Answerer, Question, register
 from ivf.dose.count_model import INPUTS
 from ivf.dose.learner import DoseLearner
 from ivf.dose.models import YieldModels, reference_models
-from ivf.dose.table import for_a_dose, observe, tabulate
+from ivf.dose.outcomes import observe
+from ivf.dose.table import for_a_dose, tabulate
 from ivf.record.catalogue import Moment
 from ivf.record.treatment import Treatment
 from ivf.validation.interface import Table

@@ -10,7 +10,7 @@ from apps.dosing.advice import STARTING_DOSE, advise, stimulation_is_over
 from apps.dosing.forms import AimForm, PrescriptionForm
 from apps.dosing.presenters import curve_panel, prescribed
 from apps.dosing.question import DOSE
-from apps.learning.advice import latest_decision
+from apps.learning.decisions import latest_decision
 from apps.learning.staleness import changes_since
 from ivf.errors import Refused
 from ivf.record.values import plain

@@ -1,12 +1,12 @@
-"""Stored advice, and the decisions that are taken on it."""
+"""Works out the advice for a cycle in the records, and stores it."""
 
 import hashlib
 import json
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Max, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from apps.clinic import audit
@@ -15,7 +15,7 @@ from apps.clinic.wording import say
 from apps.cycles.models import Cycle
 from apps.embryos.history import history
 from apps.learning.advisers import Adviser, Answer, Draft, Inputs, Situation
-from apps.learning.models import Advice, Decision
+from apps.learning.models import Advice
 from apps.learning.registry import Question
 from apps.learning.results import Input, to_json
 from apps.learning.serving import models_for
@@ -28,7 +28,6 @@ from ivf.record.treatment import Treatment
 from ivfclinic.plumbing import statements
 from ivfclinic.plumbing.once import once_a_page
 from ivfclinic.plumbing.statements import Keys
-from ivfclinic.plumbing.turns import clinical_write
 
 
 def treatments_around(cycle: Cycle) -> dict[int, Treatment]:
@@ -114,26 +113,6 @@ def store_advice(
     return advice
 
 
-@clinical_write()
-def record_decision(
-    advice: Advice, *, choice: object, summary: str, followed: bool, reason: str, by: User | None
-) -> Decision:
-    if not followed and not reason.strip():
-        raise Refused("This departs from the advice, so give a reason.", "reason")
-    decision = Decision.objects.create(
-        advice=advice,
-        choice=choice,
-        summary=summary,
-        followed=followed,
-        reason=reason,
-        by=by,
-        token=by.acting_token if by else "",
-    )
-    details = {"decision": summary, "followed": followed, "reason": reason}
-    audit.record("decision.recorded", decision, by=by, patient_pk=advice.cycle.patient_id, after=details)
-    return decision
-
-
 def latest_advice(question: Question | Adviser[Any, Any], cycle: Cycle) -> Advice | None:
     if advice := next(iter(_latest_advice([cycle.pk], question.name)), None):
         advice.cycle = cycle
@@ -143,24 +122,3 @@ def latest_advice(question: Question | Adviser[Any, Any], cycle: Cycle) -> Advic
 @statements.records
 def _latest_advice(cycle: Keys, question: str) -> QuerySet[Advice]:
     return Advice.objects.filter(cycle__in=cycle, question=question).order_by("-pk")[:1]
-
-
-def latest_decision(question: Question | Adviser[Any, Any], cycle: Cycle) -> Decision | None:
-    if not (latest := dict(_latest_decisions([cycle.pk], question.name))):
-        return None
-    return Decision.objects.select_related("by", "advice__cycle__patient").get(pk=latest[cycle.pk])
-
-
-def decisions_in_brief(question: Question, cycles: Collection[int]) -> list[Decision]:
-    """The latest of each cycle that has one, with its cycle, and without what its advice said."""
-    if not (latest := dict(_latest_decisions(cycles, question.name))):
-        return []
-    in_brief = Decision.objects.select_related("advice__cycle").defer("advice__inputs", "advice__outputs")
-    return list(in_brief.filter(pk__in=latest.values()))
-
-
-@statements.rows
-def _latest_decisions(cycles: Keys, question: str) -> QuerySet[Decision, Any]:
-    """The primary keys of each cycle that has one, and of its decision."""
-    decisions = Decision.objects.filter(advice__question=question, advice__cycle__in=cycles)
-    return decisions.values_list("advice__cycle").annotate(Max("pk"))

@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 
 from apps.clinic.models import User
-from apps.learning.advice import latest_decision, record_decision
+from apps.learning.decisions import latest_decision, record_decision
 from apps.learning.models import Advice, Decision
 from apps.planning.advice import PLAN, advise
 from apps.planning.question import TRANSFER

@@ -1,8 +1,6 @@
 """The plan for a cycle in the records, in the form that is stored and shown."""
 
-from collections.abc import Collection, Iterator, Sequence
-
-import numpy as np
+from collections.abc import Collection, Sequence
 
 from apps.clinic.models import User
 from apps.cycles.models import Cycle
@@ -10,30 +8,34 @@ from apps.embryos.forms import describe
 from apps.embryos.history import history
 from apps.embryos.models import Embryo, Transfer
 from apps.embryos.reading import within_reach_of
-from apps.learning.advice import inputs_shown, latest_decision, situation_of, store_advice
+from apps.learning.advice import inputs_shown, situation_of, store_advice
 from apps.learning.advisers import Adviser, Draft, Situation, register
+from apps.learning.decisions import latest_decision
 from apps.learning.models import Advice
-from apps.learning.results import Chance, Input
+from apps.learning.results import Input
 from apps.patients.models import Link
 from apps.planning import presenters
-from apps.planning.availability import Availability, sort_embryos
+from apps.planning.availability import Availability, as_candidate, sort_embryos
 from apps.planning.facts import facts
+from apps.planning.later import better_in_storage, in_line, two_now_or_in_turn
 from apps.planning.predicting import Planned, make_plans, rules_of
 from apps.planning.question import TRANSFER
-from apps.planning.results import Choice, Comparison, Described, InLine, InTurn, PlanInputs, RatedChoice, TransferPlan
+from apps.planning.results import (
+    Choice,
+    Described,
+    PlanInputs,
+    RatedChoice,
+    TransferPlan,
+    rounded,
+)
 from ivf.errors import Refused
 from ivf.record.as_of import as_of, complete
 from ivf.record.catalogue import FIELDS
-from ivf.record.notes import Note
 from ivf.record.treatment import Treatment
 from ivf.record.values import plain
 from ivf.transfer import explanations
 from ivf.transfer.candidates import Candidate, Case
-from ivf.transfer.eligibility import why_not
-from ivf.transfer.later import SURVIVES_WARMING, frozen_order, one_then_another
-from ivf.transfer.outcomes import Rating
-from ivf.transfer.planner import Option, Plan, Reason, estimates, with_ranges
-from ivf.transfer.quality import is_freezable
+from ivf.transfer.planner import Option, Plan, Reason, with_ranges
 from ivf.transfer.repaired import TransferModel
 from ivf.transfer.safety import Review, explained, review
 from ivf.transfer.table import planning_table, why_not_rateable
@@ -44,7 +46,6 @@ from ivf.validation.interface import Array
 NOT_LISTED = {"egg_age", "transfer_day", "embryos_frozen"}
 
 PAIRS_SHOWN = 15  # all those of six embryos
-CLEARLY_BETTER = 1.1  # times as likely to be viable
 NO_EMBRYO_NOW = Choice([], "no embryo now")
 
 
@@ -90,7 +91,7 @@ def work_out(
         givers = {embryo.cycle.patient_id for embryo in embryos}
         if Link.objects.valid().filter(patient__in=givers, other=cycle.patient, role=Link.Role.CARRIER).exists():
             treatment = treatment.with_values({"gestational_carrier": True})  # for the rule on twins alone
-    candidates = [_candidate(embryo, around[embryo.cycle_id], cycle) for embryo in embryos]
+    candidates = [as_candidate(embryo, around[embryo.cycle_id], cycle) for embryo in embryos]
     count = len(available.eligible)
     case = Case(as_of(TRANSFER.moment, treatment, policy.catalogue), candidates[:count], candidates[count:])
     if reason := why_not_rateable(case):
@@ -119,11 +120,11 @@ def work_out(
     pair = plan.recommended if len(best.embryos) == 2 else plan.best_two
     comparison = None
     if pair and not safety.hold:
-        comparison = _comparison(case, basis.served.model, rating, pair, options[pair.embryos])
+        comparison = two_now_or_in_turn(case, basis.served.model, rating, pair, options[pair.embryos])
     answer = TransferPlan(
         model=basis.served.name,
         missing=basis.missing,
-        notes=[*_better_in_storage(situation, case, planned, hers), *available.notes, *basis.notes],
+        notes=[*better_in_storage(situation, case, planned, hers), *available.notes, *basis.notes],
         alerts=tuple(alert.code for alert in treatment.alerts),
         hold=safety.hold,
         against=tuple(alert.code for alert in safety.against),
@@ -138,7 +139,7 @@ def work_out(
         single_only_codes=tuple(plan.single_only),
         options=list(options.values()),
         pairs_left_out=len(plan.options) - len(options),
-        order=_in_line(case, planned, described, is_held=bool(safety.hold)),
+        order=in_line(case, planned, described, is_held=bool(safety.hold)),
         comparison=comparison,
     )
     return Draft(inputs, answer, basis.served)
@@ -151,28 +152,6 @@ def _worth_showing(plan: Plan, chosen: set[int]) -> list[Option]:
     ranked = sorted(pairs, key=lambda pair: (bool(pair.objection), -pair.pregnancy))
     kept = {pair.embryos for pair in [*ranked[:PAIRS_SHOWN], *pairs[:1], plan.recommended]}
     return singles + [pair for pair in pairs if pair.embryos in kept or set(pair.embryos) == chosen]
-
-
-def _better_in_storage(
-    situation: Situation[TransferModel], case: Case, planned: Planned, hers: Sequence[Embryo]
-) -> Iterator[Note]:
-    """A fresh plan chooses from the dish, but she should know if an embryo that is frozen is rated higher."""
-    cycle = situation.cycle
-    stored = []
-    for embryo in hers:
-        if cycle.has_dish and embryo.storage == Embryo.Storage.FROZEN and not embryo.is_transferred:
-            candidate = _candidate(embryo, situation.around[embryo.cycle_id], cycle)
-            if not why_not(candidate, transfers_mosaics=situation.policy.transfers_mosaics):
-                stored.append((embryo, candidate))
-    if not stored:
-        return
-    best_fresh = case.embryos[planned.plan.options[0].embryos[0]]
-    side_by_side = Case(case.treatment, [best_fresh, *(each for _, each in stored)])
-    fresh, *frozen = planned.basis.served.model.rating(planning_table([side_by_side])).merit
-    if max(frozen) > fresh * CLEARLY_BETTER:
-        embryo, _ = stored[frozen.index(max(frozen))]
-        text = f"A better embryo is in storage, for a frozen cycle. {describe(embryo, cycle)}."
-        yield Note("better_in_storage", text)
 
 
 def _described(embryo: Embryo, candidate: Candidate, cycle: Cycle) -> Described:
@@ -189,11 +168,6 @@ def _described(embryo: Embryo, candidate: Candidate, cycle: Cycle) -> Described:
     )
 
 
-def _candidate(embryo: Embryo, origin: Treatment, cycle: Cycle) -> Candidate:
-    egg_age = origin.work_up.egg_age or cycle.egg_age
-    return Candidate(embryo.grade, embryo.pgt or "untested", egg_age, origin.work_up.doubted_egg_age)
-
-
 def _listed(planned: Planned, treatment: Treatment) -> list[str]:
     in_use = explanations.fields_in_use(planned.basis.served.model) - NOT_LISTED
     return [name for name in FIELDS if name in in_use and (treatment.has(name) or name in planned.basis.missing)]
@@ -205,7 +179,7 @@ def _egg_ages(candidates: Sequence[Candidate]) -> Input:
 
 
 def _rated(option: Option, ranges: Array, embryos: Sequence[Embryo], names: Sequence[str]) -> RatedChoice:
-    pregnancy, twins, twins_per_pregnancy, live_birth = map(_rounded, ranges.tolist())
+    pregnancy, twins, twins_per_pregnancy, live_birth = map(rounded, ranges.tolist())
     return RatedChoice(
         embryos=[embryos[at].pk for at in option.embryos],
         name=" + ".join(f"no. {names[at]} ({embryos[at].grade.spelling})" for at in option.embryos),
@@ -216,33 +190,6 @@ def _rated(option: Option, ranges: Array, embryos: Sequence[Embryo], names: Sequ
         twins_per_pregnancy=twins_per_pregnancy,
         live_birth=live_birth,
     )
-
-
-def _in_line(case: Case, planned: Planned, described: Sequence[Described], *, is_held: bool) -> list[InLine]:
-    """The embryos that are left after the recommended transfer, in the order in which to use them."""
-    embryos = [*case.embryos, *case.reserve]
-    left = [at for at in range(len(embryos)) if is_held or at not in planned.plan.recommended.embryos]
-    if not left:
-        return []
-    later = Case(case.treatment, [embryos[at] for at in left])
-    order, pregnancy, _ = frozen_order(planned.basis.served.model, later, failures=0 if is_held else 1)
-    return [
-        InLine(**vars(described[left[at]]), pregnancy=_rounded(chance), freezable=is_freezable(later.embryos[at].grade))
-        for at, chance in zip(order, estimates(pregnancy).tolist(), strict=True)
-    ]
-
-
-def _comparison(case: Case, model: TransferModel, rating: Rating, pair: Option, together: RatedChoice) -> Comparison:
-    first, second = pair.embryos
-    now = rating.outcomes_of(np.array([[first]]))
-    _, *then = frozen_order(model, Case(case.treatment, [case.embryos[second]]), failures=1)
-    both = one_then_another([now.pregnancy[:, 0], now.twins[:, 0]], [np.asarray(chances)[0] for chances in then])
-    in_turn = InTurn(*map(_rounded, estimates(np.vstack([both, both[1] / both[0]])).tolist()))
-    return Comparison(together, in_turn, is_freezable(case.embryos[second].grade), SURVIVES_WARMING)
-
-
-def _rounded(estimate: Sequence[float]) -> Chance:
-    return Chance(*(round(value, 4) for value in estimate))
 
 
 PLAN = register(

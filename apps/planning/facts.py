@@ -28,7 +28,7 @@ def facts(result: Result[PlanInputs, TransferPlan], decision: Decision | None) -
     if (option := plan.option_for(chosen)) and option.objection:
         yield Fact.danger("objection", f"The clinic's rules now object to it: {option.objection.lower()}.")
     if len(chosen) > 1:
-        for count in range(len(plan.single_only)):
+        for count in range(len(plan.single_only)):  # one more reason is news. Format 1 has no codes to go by
             yield Fact.danger(f"single only {count}", f"One embryo only, because {', and '.join(plan.single_only)}.")
     if decision is None or decision.followed:
         yield Fact("advice", "The advice", set(plan.recommended.embryos), plan.recommended.name)

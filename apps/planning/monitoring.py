@@ -23,7 +23,7 @@ from ivf.transfer import drift
 from ivf.validation.interface import Array
 from ivf.validation.metrics import wilson
 
-SCAN_DUE = timedelta(weeks=8)  # after the transfer. Failures are known sooner, and would look like a drop.
+SCAN_AFTER_TRANSFER = timedelta(weeks=8)  # Failures are known sooner, and would look like a drop.
 NEAR_WITHIN = 0.12  # a wider interval that holds the limit tells nothing
 KEPT_SECONDS = 300
 NEW_OUTCOMES, NEW_SHARE = 200, 0.2
@@ -68,14 +68,14 @@ class Adherence(NamedTuple):
     reasons: list[tuple[str, int]]  # for departing, with how often each was given
 
 
-class Review(NamedTuple):
+class OutcomeReview(NamedTuple):
     followed: int
     notices: list[str]
     quarters: list[Quarter]
     twins: TwinRate | None
 
 
-def review() -> Review:
+def review_outcomes() -> OutcomeReview:
     """It turns on months of outcomes, so a large clinic's is kept a few minutes, unless its models or policy change."""
     if not is_large():
         return _review()
@@ -83,14 +83,14 @@ def review() -> Review:
     return cache.get_or_set("review-{}-{}-{}".format(*state), _review, KEPT_SECONDS) or _review()
 
 
-def _review() -> Review:
+def _review() -> OutcomeReview:
     transfers = followed_up()
-    return Review(len(transfers), list(notices(transfers)), by_quarter(transfers), twin_rate(Policy.current()))
+    return OutcomeReview(len(transfers), list(notices(transfers)), by_quarter(transfers), twin_rate(Policy.current()))
 
 
 def followed_up() -> list[Followed]:
     due = Expectation.objects.filter(
-        _of_one_of(Transfer.objects.valid().filter(date__lte=timezone.localdate() - SCAN_DUE))
+        _of_one_of(Transfer.objects.valid().filter(date__lte=timezone.localdate() - SCAN_AFTER_TRANSFER))
     )
     outcome = (f"transfer__outcome__{name}" for name in DECIDING)
     rows = (

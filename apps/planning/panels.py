@@ -6,8 +6,8 @@ from apps.clinic.access import Request
 from apps.cycles.models import Cycle
 from apps.embryos.models import Transfer
 from apps.embryos.reading import transferred_by
-from apps.learning.advice import latest_decision
 from apps.learning.advisers import Result
+from apps.learning.decisions import latest_decision
 from apps.learning.models import Decision
 from apps.learning.staleness import changes_since
 from apps.patients.panels import panel

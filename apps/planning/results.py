@@ -1,6 +1,6 @@
 """What the plan page, `predict transfer` and `predict plan` give."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import msgspec
@@ -138,3 +138,8 @@ class PlanInputs:
     embryos: list[Described]
     excluded: list[str]
     rules: Rules
+
+
+def rounded(estimate: Sequence[float]) -> Chance:
+    """From its value, low and high."""
+    return Chance(*(round(value, 4) for value in estimate))

@@ -6,7 +6,8 @@ from datetime import date
 from apps.clinic.models import Policy
 from apps.cycles.models import Cycle
 from apps.embryos.models import Embryo, Transfer
-from apps.learning.advice import latest_decision, treatments_around
+from apps.learning.advice import treatments_around
+from apps.learning.decisions import latest_decision
 from apps.learning.models import Advice, Decision
 from apps.learning.staleness import changes_since
 from apps.planning.advice import PLAN

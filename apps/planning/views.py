@@ -10,7 +10,7 @@ from apps.clinic.models import Policy, Role
 from apps.clinic.pages import posted
 from apps.clinic.policy import changes_to, drafted
 from apps.cycles.pages import cycle_page, get_cycle
-from apps.learning.advice import latest_decision
+from apps.learning.decisions import latest_decision
 from apps.learning.pages import shown
 from apps.planning import charts, monitoring
 from apps.planning.actions import decide
@@ -90,7 +90,7 @@ def preview(request: Request) -> HttpResponse:
 
 @allow(*Role)
 def monitor(request: Request) -> HttpResponse:
-    review = monitoring.review()
+    review = monitoring.review_outcomes()
     audit.record("monitoring.read", by=request.user, kind=audit.Kind.READ)
     context = {
         **review._asdict(),

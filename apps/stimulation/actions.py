@@ -8,7 +8,7 @@ from apps.clinic.models import User
 from apps.cycles.actions import save_cycle
 from apps.cycles.models import Cycle, Dose, Visit
 from apps.cycles.visits import save_dose, save_visit
-from apps.learning.advice import record_decision
+from apps.learning.decisions import record_decision
 from apps.learning.models import Advice, Decision
 from apps.stimulation.advice import AT_A_VISIT, is_open
 from apps.stimulation.choices import to_trigger, to_wait

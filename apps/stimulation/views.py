@@ -13,8 +13,9 @@ from apps.cycles.models import Cycle, Dose, Visit
 from apps.cycles.pages import cycle_page, get_cycle
 from apps.cycles.visit_forms import DoseForm
 from apps.cycles.visits import save_dose
-from apps.learning.advice import latest_decision, situation_of, store_advice, treatments_around
+from apps.learning.advice import situation_of, store_advice, treatments_around
 from apps.learning.advisers import Situation
+from apps.learning.decisions import latest_decision
 from apps.learning.pages import shown
 from apps.learning.staleness import changes_since
 from apps.patients.pages import withdrawal_page

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from datetime import date
 
-from apps.learning.advice import decisions_in_brief
+from apps.learning.decisions import decisions_in_brief
 from apps.learning.staleness import stale_among
 from apps.stimulation.choices import day_chosen, waits_beyond
 from apps.stimulation.question import STIMULATION

@@ -19,7 +19,7 @@ from ivf.validation.follow_up import BIRTHS
 from ivf.validation.interface import Array, Table
 
 
-class Counts(NamedTuple):
+class InTheRegister(NamedTuple):
     cycles: int
     pregnancies: int
     births: int
@@ -28,20 +28,20 @@ class Counts(NamedTuple):
 # By the middle of each band. The last band, 43 to 44, stands at its youngest age, so that nobody in it starts above
 # its mean. Beyond it the register has too few women, and the chance falls as the CDC's does.
 FRESH = {
-    31: Counts(16374, 6600, 5982),
-    36: Counts(9584, 3333, 2910),
-    38.5: Counts(6258, 1698, 1393),
-    41: Counts(5145, 952, 700),
-    43: Counts(1144, 78, 50),
+    31: InTheRegister(16374, 6600, 5982),
+    36: InTheRegister(9584, 3333, 2910),
+    38.5: InTheRegister(6258, 1698, 1393),
+    41: InTheRegister(5145, 952, 700),
+    43: InTheRegister(1144, 78, 50),
 }
 FROZEN = {
-    31: Counts(9083, 3705, 3298),
-    36: Counts(5213, 2101, 1799),
-    38.5: Counts(2841, 982, 827),
-    41: Counts(2467, 738, 574),
-    43: Counts(503, 90, 58),
+    31: InTheRegister(9083, 3705, 3298),
+    36: InTheRegister(5213, 2101, 1799),
+    38.5: InTheRegister(2841, 982, 827),
+    41: InTheRegister(2467, 738, 574),
+    43: InTheRegister(503, 90, 58),
 }
-FRESH_DONOR, FROZEN_DONOR = Counts(569, 300, 272), Counts(1271, 461, 384)
+FRESH_DONOR, FROZEN_DONOR = InTheRegister(569, 300, 272), InTheRegister(1271, 461, 384)
 TYPICAL_RECIPIENT_AGE = 42
 
 # More eggs add to a retrieval mostly through later transfers: in the UK's counts for 2015, births from the fresh
@@ -86,7 +86,7 @@ def starts(treatments: Sequence[Treatment], egg_ages: Array, frozen: Array) -> T
     return dict(zip(map(start_of, STEPS), [birth / born, birth, born, later], strict=True))
 
 
-def _by_age(register: dict[float, Counts], ages: Array) -> tuple[Array, Array]:
+def _by_age(register: dict[float, InTheRegister], ages: Array) -> tuple[Array, Array]:
     """Births per cycle, and per pregnancy."""
     cycles, pregnancies, births = np.array(list(register.values())).T
     per_cycle = np.exp(np.interp(ages, list(register), np.log(births / cycles)))

@@ -94,7 +94,8 @@ def _parts_fit(file: BinaryIO, size: int, *, avi: bool) -> bool:
         if len(head := file.read(16)) < 16:
             break
         kind, length = struct.unpack_from("<4sI", head) if avi else struct.unpack_from(">I4s", head)[::-1]
-        if kind != b"RIFF" if avi else not kind.strip().isalnum():
+        is_a_part = kind == b"RIFF" if avi else kind.strip().isalnum()
+        if not is_a_part:
             break
         if avi:
             length += 8 + length % 2
@@ -103,6 +104,7 @@ def _parts_fit(file: BinaryIO, size: int, *, avi: bool) -> bool:
         kinds.add(kind)
         if length < 8:
             break
-        if (position := position + length) > size + avi:
+        position += length
+        if position > (size + 1 if avi else size):  # an AVI may lack its last byte of padding
             return False
     return avi or b"moov" in kinds

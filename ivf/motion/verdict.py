@@ -18,7 +18,7 @@ DOPPLER_COVER = 0.005  # of the grid
 DOPPLER_SECONDS = 5
 WEAKEST_PEAK_STRAIN = 0.034
 PER_MINUTE = (0.9, 4.2)
-LONGEST_WAVE_MM = 70
+LONGEST_SURE_WAVE_MM = 70
 COARSEST_MM = 0.3
 GAPS_NAMED = 3
 QUICKEST_LOOKED_FOR = 9  # a minute: beyond this is breathing
@@ -96,7 +96,7 @@ def _doubts(wall: Wall) -> Iterator[str]:
         yield "The wave is weak in {}: its peak strain is under 0.04, so its figures are less certain."
     if wall.wavelength_mm < 0.96 * SHORTEST_WAVE_MM:
         yield "The wave is short in {}: the grid flattens a wavelength under 15 mm, so its strain reads low."
-    if LONGEST_WAVE_MM < wall.wavelength_mm < np.inf:
+    if LONGEST_SURE_WAVE_MM < wall.wavelength_mm < np.inf:
         yield "The wave is long in {}: its wavelength is over 60 mm, so its speed is less certain."
     if not PER_MINUTE[0] <= wall.wave.per_minute <= PER_MINUTE[1]:
         yield "The wave in {} is outside 1 to 4 a minute, near the filter's edge, so its figures are less certain."

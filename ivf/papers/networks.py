@@ -100,20 +100,27 @@ def _endpoints(table: Table, chances: Array) -> Table:
 class AveragedNetwork:
     name: ClassVar[str] = "bn_eu_averaged"
     label: ClassVar[str] = "BN-EU network, averaged"
-    estimate: ClassVar[str] = "averaged"
 
     parameters: Array
 
     @classmethod
     def fit(cls, inputs: Table, observed: Table) -> Self:
-        return cls(getattr(expectation_maximisation(classes(inputs), implanted(inputs, observed)), cls.estimate))
+        return cls(cls.estimate(expectation_maximisation(classes(inputs), implanted(inputs, observed))))
+
+    @staticmethod
+    def estimate(runs: Runs) -> Array:
+        return runs.averaged
 
     def predict(self, inputs: Table) -> Table:
         return _endpoints(inputs, implantation_chances(self.parameters, classes(inputs)))
 
 
 class MostProbableNetwork(AveragedNetwork):
-    name, label, estimate = "bn_eu_map", "BN-EU network, MAP", "most_probable"
+    name, label = "bn_eu_map", "BN-EU network, MAP"
+
+    @staticmethod
+    def estimate(runs: Runs) -> Array:
+        return runs.most_probable
 
 
 @dataclass

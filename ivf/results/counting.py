@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ivf.record.alerts import Thresholds
 from ivf.record.treatment import Treatment
 from ivf.results.cases import Case, cases, is_freeze_all, is_own_fresh, year_of, years_of_transfers_only
-from ivf.results.expected import Chances, expected
+from ivf.results.expected import ByEvent, expected
 from ivf.results.measures import MEASURES, Event, Measure, band_of
 from ivf.results.rates import Rate, total
 
@@ -56,7 +56,7 @@ def count_results(treatments: Iterable[Treatment], today: date, thresholds: Thre
     return _doubting_no_twins(Results(rates, freeze_alls, transfers_only))
 
 
-def _each(event: Event, group: Iterable[tuple[Case, Chances]], today: date) -> Iterator[Rate]:
+def _each(event: Event, group: Iterable[tuple[Case, ByEvent]], today: date) -> Iterator[Rate]:
     for case, chances in group:
         if event in AMONG and not case.happened[AMONG[event]]:
             continue

@@ -16,10 +16,10 @@ from ivf.transfer.embryo_uterus import reference
 from ivf.transfer.table import chosen_table, why_not_rateable
 from ivf.validation.interface import Array
 
-Chances = dict[Event, float]
+ByEvent = dict[Event, float]
 
 
-def expected(measure: Measure, cases: Sequence[Case], thresholds: Thresholds) -> Iterator[Chances]:
+def expected(measure: Measure, cases: Sequence[Case], thresholds: Thresholds) -> Iterator[ByEvent]:
     """For each of one measure's cases. Empty where no model covers it."""
     treatments = [case.treatment for case in cases]
     if measure.per is Per.TRANSFER and measure.cycle_type != "frozen_eggs":

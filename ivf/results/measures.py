@@ -4,6 +4,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from ivf.record.treatment import Treatment
+from ivf.validation.groups import AGE_BANDS
 
 
 class Per(StrEnum):
@@ -41,7 +42,7 @@ MEASURES = (
 )
 
 # The UK register's bands, each by its youngest age.
-BANDS = (0, 35, 38, 40, 43, 45)
+BANDS = tuple(youngest for youngest, _ in AGE_BANDS.values())
 
 
 def band_of(age: float) -> int:

@@ -60,7 +60,7 @@ def may_be_a_cyst(scan: Scan, treatment: Treatment) -> bool:
 
 def readiness_at(scan: Scan, thresholds: Thresholds) -> Readiness:
     large = _large(scan.measured, thresholds)
-    if large >= thresholds.ready_follicles or (large and _has_few(scan.sizes, scan, thresholds)):
+    if _meets_the_rule(large, scan.sizes, scan, thresholds):
         return Readiness(True, large, large < thresholds.ready_follicles, scan.date, scan.date, scan.date)
     if scan.leading_mm < GROWING_FROM_MM or not (likely := _first_day(scan, thresholds, 0)):
         return Readiness(False, large)
@@ -71,8 +71,7 @@ def readiness_at(scan: Scan, thresholds: Thresholds) -> Readiness:
 def _first_day(scan: Scan, thresholds: Thresholds, faster: float) -> date | None:
     for days in range(1, HORIZON_DAYS + 1):
         sizes = scan.grown(day := scan.date + timedelta(days=days), faster)
-        large = _large(sizes, thresholds)
-        if large >= thresholds.ready_follicles or (large and _has_few(sizes, scan, thresholds)):
+        if _meets_the_rule(_large(sizes, thresholds), sizes, scan, thresholds):
             return day
     return None
 
@@ -81,6 +80,7 @@ def _large(sizes: Sequence[float], thresholds: Thresholds) -> int:
     return sum(size >= thresholds.ready_mm for size in sizes)
 
 
-def _has_few(sizes: Sequence[float], scan: Scan, thresholds: Thresholds) -> bool:
-    """A scan of the leading follicles alone cannot show it."""
-    return scan.extent is not Extent.LEADING and count_from_11(sizes) < thresholds.ready_follicles
+def _meets_the_rule(large: int, sizes: Sequence[float], scan: Scan, thresholds: Thresholds) -> bool:
+    """One is enough where few are growing, which a scan of the leading follicles alone cannot show."""
+    has_few = scan.extent is not Extent.LEADING and count_from_11(sizes) < thresholds.ready_follicles
+    return large >= thresholds.ready_follicles or (large > 0 and has_few)

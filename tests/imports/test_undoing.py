@@ -15,7 +15,7 @@ from apps.cycles.actions import save_cycle
 from apps.cycles.models import Cycle
 from apps.imports.models import Import
 from apps.imports.saving.undoing import undo_import
-from apps.learning.advice import record_decision
+from apps.learning.decisions import record_decision
 from apps.learning.models import Activation, Advice, ModelVersion
 from apps.learning.serving import objection
 from apps.patients.models import Patient

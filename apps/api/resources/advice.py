@@ -22,8 +22,9 @@ from apps.dosing import advice as dosing
 from apps.dosing.actions import prescribe
 from apps.dosing.forms import AimForm, PrescriptionForm
 from apps.dosing.question import DOSE
-from apps.learning.advice import give, latest_decision
+from apps.learning.advice import give
 from apps.learning.advisers import ADVISERS, advice_on_record
+from apps.learning.decisions import latest_decision
 from apps.learning.models import Advice, Decision
 from apps.learning.registry import Question
 from apps.planning.actions import decide

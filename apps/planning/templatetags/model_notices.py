@@ -2,11 +2,11 @@
 
 from django import template
 
-from apps.planning.monitoring import review
+from apps.planning.monitoring import review_outcomes
 
 register = template.Library()
 
 
 @register.simple_tag
 def model_notices() -> list[str]:
-    return review().notices
+    return review_outcomes().notices
