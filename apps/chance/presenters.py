@@ -6,7 +6,7 @@ from apps.chance.results import Consultation, ConsultationInputs
 from apps.learning.advisers import Result
 from apps.learning.results import Chance
 from ivf.record.outdated import SET_ASIDE
-from ivf.record.values import in_100
+from ivf.record.values import about_in_100
 
 RETRIEVAL = "one egg retrieval with all its transfers, fresh and frozen"
 
@@ -45,7 +45,7 @@ def headline(answer: Consultation) -> Headline | None:
 
 def gist(answer: Consultation) -> str:
     if main := headline(answer):
-        return f"About {in_100(main.value)} in 100 {main.outcome}, from {main.source}"
+        return f"{about_in_100(main.value).capitalize()} in 100 {main.outcome}, from {main.source}"
     return "No figure for her own eggs"
 
 

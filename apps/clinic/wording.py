@@ -16,11 +16,12 @@ from ivf.record.catalogue import FIELDS, RESULTS, Field
 from ivf.record.dates import said
 from ivf.record.own import name_of
 from ivf.record.treatment import Treatment
-from ivf.record.values import in_100, p_value, plain
+from ivf.record.values import about_in_100, in_100, p_value, plain
 
 register = template.Library()
 
 
+register.filter(about_in_100)
 register.filter(in_100)
 register.filter(p_value)
 register.filter(plain)

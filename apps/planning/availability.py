@@ -36,7 +36,7 @@ def sort_embryos(cycle: Cycle, embryos: Sequence[Embryo], *, transfers_mosaics: 
     available = Availability([], [], [], [])
     for embryo in considered:
         unfit = why_not(Candidate(embryo.grade, embryo.pgt), transfers_mosaics=transfers_mosaics)
-        barred, behind = obstacle(embryo, cycle) or unfit, _lagging(embryo, today)
+        barred, behind = obstacle(embryo, cycle) or unfit, lagging(embryo, today)
         if reason := barred or behind or _blank(embryo):
             available.excluded.append((embryo, reason))
             if behind and not barred:
@@ -66,7 +66,7 @@ def as_candidate(embryo: Embryo, origin: Treatment, cycle: Cycle) -> Candidate:
     return Candidate(embryo.grade, embryo.pgt or "untested", egg_age, origin.work_up.doubted_egg_age)
 
 
-def _lagging(embryo: Embryo, today: int) -> str:
+def lagging(embryo: Embryo, today: int) -> str:
     """An embryo that has arrested keeps its last grade, which may be an excellent one."""
     grade = embryo.grade
     is_behind = embryo.storage == Embryo.Storage.IN_CULTURE and grade.stage != BLASTOCYST and (grade.day or 0) < today

@@ -8,7 +8,7 @@ from django.utils.safestring import SafeString
 from apps.clinic.wording import brackets
 from apps.learning.advisers import Result
 from apps.planning.results import PlanInputs, RatedChoice, TransferPlan
-from ivf.record.values import in_100
+from ivf.record.values import about_in_100, in_100
 from ivf.transfer.explanations import HEADLINES
 from ivf.transfer.planner import Rules
 
@@ -75,7 +75,7 @@ def headline(plan: TransferPlan) -> str:
 def gist(plan: TransferPlan) -> str:
     if plan.hold:
         return headline(plan)
-    return f"{headline(plan)}. A live birth in about {in_100(plan.best.live_birth.value)} in 100"
+    return f"{headline(plan)}. A live birth in {about_in_100(plan.best.live_birth.value)} in 100"
 
 
 def chart(plan: TransferPlan, rules: Rules) -> OptionsChart:

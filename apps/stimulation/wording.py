@@ -71,6 +71,8 @@ def _response(response: Response) -> str:
     count, expected = response.follicles, response.expected
     text = f"{count or 'no'} follicle{'' if count == 1 else 's'} on course to reach 11 mm"
     if expected:
-        text += f", where about {expected.mean:.0f} oocytes ({expected.low} to {expected.high}) were expected"
+        mean = max(1, round(expected.mean))
+        oocytes, were = ("oocyte", "was") if mean == 1 else ("oocytes", "were")
+        text += f", where about {mean} {oocytes} ({expected.low} to {expected.high}) {were} expected"
     title = "A poor response" if response.departure is Departure.POOR else f"Far {response.departure} what was expected"
     return f"{title}: {text}. {WHAT_FOLLOWS[response.departure]}"

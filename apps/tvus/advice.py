@@ -13,7 +13,7 @@ from ivf.motion.catalogue import FEATURES
 from ivf.motion.learner import tabulate
 from ivf.motion.model import MotionModel
 from ivf.record.treatment import Treatment
-from ivf.record.values import in_100
+from ivf.record.values import about_in_100
 
 
 def advise(analysis: Analysis, *, by: User | None) -> Advice:
@@ -44,7 +44,7 @@ RESEARCH = register(
         inputs_type=MotionInputs,
         answer_type=MotionFigure,
         work_out=None,
-        gist=lambda figure: f"About {in_100(figure.ongoing.chance)} in 100 ongoing at 11 weeks",
+        gist=lambda figure: f"{about_in_100(figure.ongoing.chance).capitalize()} in 100 ongoing at 11 weeks",
         facts=lambda result, decision: [],  # an analysis never changes
         template="tvus/stored_advice.html",
         without_withdrawn=without_withdrawn_results,

@@ -21,7 +21,7 @@ def observe(
     if has_scans := _has_scans(treatments):
         treatments = follow_up.with_skipped_scans(treatments)
     follows_births = follow_up.follows_births(treatments, today)
-    thawed = [treatment for treatment in treatments if treatment.cycle_type == "frozen" and _had_transfer(treatment)]
+    thawed = [treatment for treatment in treatments if treatment.cycle_type == "frozen" and treatment.was_transferred]
     linked = [treatment for treatment in thawed if treatment.source_cycle_id is not None]
     later = defaultdict(list)
     for treatment in sorted(linked, key=lambda treatment: earliest_day(treatment.start_date or date.max)):
@@ -32,7 +32,7 @@ def observe(
     for treatment in treatments:
         transfers = later.get(treatment.cycle_id, [])
         # After a freeze-all, the first transfer is in a later cycle.
-        first, *others = [treatment, *transfers] if _had_transfer(treatment) or not transfers else transfers
+        first, *others = [treatment, *transfers] if treatment.was_transferred or not transfers else transfers
         observed = why_not_learnt_from(treatment, thresholds) or _first_transfer(first, today, has_scans)
         if isinstance(observed, dict):
             if has_scans and follows_births and first.is_due(BIRTH_DUE, today):
@@ -71,14 +71,8 @@ def _later_transfers(treatments: Sequence[Treatment]) -> dict[str, float]:
     return {follow_up.unknown_flag("later_birth"): True}
 
 
-def _had_transfer(treatment: Treatment) -> bool:
-    """A history may give an outcome without counting the embryos."""
-    embryos = treatment.transfer.embryos_transferred
-    return bool(treatment.outcome.steps) if embryos is None else embryos > 0
-
-
 def _had_no_embryo(treatment: Treatment) -> bool:
-    if _had_transfer(treatment):
+    if treatment.was_transferred:
         return treatment.trigger.cancelled is not None
     none_was_kept = treatment.transfer.embryos_transferred == treatment.laboratory.embryos_frozen == 0
     return (
@@ -90,7 +84,7 @@ def _had_no_embryo(treatment: Treatment) -> bool:
 
 def awaits_transfer(treatment: Treatment) -> bool:
     """All its embryos were frozen, or its transfer was put off."""
-    if _had_transfer(treatment) or _had_no_embryo(treatment):
+    if treatment.was_transferred or _had_no_embryo(treatment):
         return False
     return bool(treatment.laboratory.embryos_frozen) or (
         treatment.transfer.embryos_transferred == 0 and births_of(treatment) is None

@@ -8,7 +8,7 @@ import numpy as np
 from ivf.dose.counts import at_most, at_most_by_errors, error_percentiles
 from ivf.record.catalogue import EXCESSIVE_OOCYTES, POOR_OOCYTES
 from ivf.validation.checks import either
-from ivf.validation.counts import Counts, CountScores, Ranked, agree
+from ivf.validation.counts import Counts, CountScores, Ranked, agree, believable_ratio
 from ivf.validation.folds import HeldOut
 from ivf.validation.interface import Array, CannotFit, Table
 from ivf.validation.report import Check, Code
@@ -54,13 +54,13 @@ class Yields(Counts):
 
 
 def believable(observed: Array, published: Array) -> Check:
-    """A model learns the wrong column as readily as the right one."""
-    times, (least, most) = float(observed.mean() / published.mean()), BELIEVABLE
-    passed = least <= times <= most
-    text = f"The clinic's yields are {times:.2f} times the reference's, where {least} to {most} is believable."
-    if not passed:
-        text += " Check the oocytes, the markers and their units."
-    return either(Code.BELIEVABLE, passed, text, "oocytes")
+    return believable_ratio(
+        "oocytes",
+        float(observed.mean() / published.mean()),
+        BELIEVABLE,
+        finding="The clinic's yields are {:.2f} times the reference's",
+        advice="Check the oocytes, the markers and their units.",
+    )
 
 
 def age_alone(inputs: Table, observed: Table) -> Callable[[Table], Table]:

@@ -103,6 +103,11 @@ def in_100(chance: float) -> str:
     return "under 1" if chance < 0.005 else "over 99" if chance >= 0.995 else str(int(100 * chance + 0.500001))
 
 
+def about_in_100(chance: float) -> str:
+    said = in_100(chance)
+    return f"about {said}" if said.isdecimal() else said
+
+
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The mark that every unambiguous cell agrees on."""
     marks: set[str] = set()

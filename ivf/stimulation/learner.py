@@ -17,11 +17,10 @@ from ivf.stimulation.model import (
     log_loss,
     sd_of,
 )
-from ivf.validation.checks import either
-from ivf.validation.counts import CountDetails, Counts, CountScores, count_details
+from ivf.validation.counts import CountDetails, Counts, CountScores, believable_ratio, count_details
 from ivf.validation.folds import Fit, HeldOut
 from ivf.validation.interface import Array, Learner, Progress, Sample, Table
-from ivf.validation.report import Check, Code, Report
+from ivf.validation.report import Check, Report
 from ivf.validation.trial import Contestant, Trial
 
 LEAST_ROWS = 100
@@ -109,11 +108,11 @@ def _line_on(feature: Callable[[Table], Array]) -> Fit:
 
 
 def _believable(sample: Sample) -> Check:
-    """A model learns the wrong column as readily as the right one."""
     published = FollicleModel().predict(sample.inputs)[EGGS]
-    times, (least, most) = float(sample.observed[EGGS].mean() / max(published.mean(), 0.01)), BELIEVABLE
-    passed = least <= times <= most
-    text = f"Follicles here give {times:.2f} times the published mature eggs, where {least} to {most} is believable."
-    if not passed:
-        text += " Check the mature oocytes, and that the scans list every follicle."
-    return either(Code.BELIEVABLE, passed, text, EGGS)
+    return believable_ratio(
+        EGGS,
+        float(sample.observed[EGGS].mean() / max(published.mean(), 0.01)),
+        BELIEVABLE,
+        finding="Follicles here give {:.2f} times the published mature eggs",
+        advice="Check the mature oocytes, and that the scans list every follicle.",
+    )

@@ -11,7 +11,7 @@ from ivf.record.alert_kinds import Code
 from ivf.record.catalogue import FIELDS, YOUNG_DONOR_AGE
 from ivf.record.grades import EARLY, MORULA
 from ivf.record.notes import Note
-from ivf.record.values import in_100, plain
+from ivf.record.values import about_in_100, in_100, plain
 from ivf.transfer.candidates import Candidate, Case
 from ivf.transfer.design import unknown_terms
 from ivf.transfer.planner import Objection, Plan, Reason, Rules, SingleOnly
@@ -97,15 +97,15 @@ def _one_or_two(plan: Plan, rules: Rules) -> str:
         case Reason.TWO_WITHIN_LIMIT:
             passed_over = " The best two together would be over it." if pair.objection is Objection.OVER_LIMIT else ""
             return (
-                f"Two embryos raise the chance of pregnancy from about {in_100(best.pregnancy)} to about "
-                f"{in_100(recommended.pregnancy)} in 100. Twins would be up to "
+                f"Two embryos raise the chance of pregnancy from {about_in_100(best.pregnancy)} to "
+                f"{about_in_100(recommended.pregnancy)} in 100. Twins would be up to "
                 f"{in_100(recommended.held_against_limit)} in 100 {among}, within {limit}.{passed_over}"
             )
         case Reason.OVER_LIMIT:
             twins = pair.twins_per_pregnancy if rules.per_pregnancy else pair.twins
             weaker = any(option.objection is Objection.LITTLE_GAIN for option in plan.options)
             return (
-                f"One embryo, because the best two would give twins in about {in_100(twins)} in 100 {among}, "
+                f"One embryo, because the best two would give twins in {about_in_100(twins)} in 100 {among}, "
                 f"and up to {math.ceil(100 * pair.held_against_limit)}, which is over {limit}."
                 + (" The pairs under the limit add too little to the best embryo alone." if weaker else "")
             )
@@ -116,8 +116,8 @@ def _one_or_two(plan: Plan, rules: Rules) -> str:
             )
         case _:
             return (
-                f"One embryo, because a second would raise the chance of pregnancy only from about "
-                f"{in_100(best.pregnancy)} to about {in_100(pair.pregnancy)} in 100. "
+                f"One embryo, because a second would raise the chance of pregnancy only from "
+                f"{about_in_100(best.pregnancy)} to {about_in_100(pair.pregnancy)} in 100. "
                 f"The clinic asks for a gain of at least {plain(100 * rules.least_gain)}%."
             )
 

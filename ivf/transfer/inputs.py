@@ -7,6 +7,7 @@ import numpy as np
 
 from ivf.fitting.columns import numbers
 from ivf.record.grades import Grade
+from ivf.record.protocols import ProtocolKind, protocol_kind
 from ivf.record.treatment import Treatment
 from ivf.transfer.candidates import embryos_of
 from ivf.transfer.embryo_uterus import identical_twinning
@@ -53,7 +54,9 @@ def training_table(treatments: Sequence[Treatment]) -> Table:
     }
     table["secondary"] = np.minimum(numbers(treatments, "previous_pregnancies"), 1)
     protocols = [treatment.regimen.protocol for treatment in treatments]
-    table["agonist"] = np.array(["agonist" in protocol.split() if protocol else nan for protocol in protocols], float)
+    table["agonist"] = np.array(
+        [protocol_kind(each) is ProtocolKind.AGONIST if each else nan for each in protocols], float
+    )
     patterns = [treatment.transfer.endometrium_pattern for treatment in treatments]
     for name, kind in {"pattern_a": "A", "pattern_c": "C"}.items():
         table[name] = np.array([pattern == kind if pattern else nan for pattern in patterns], float)

@@ -193,6 +193,13 @@ def _bands(tested: Ranked) -> Iterator[tuple[Verdict, str]]:
             yield verdict, f"{label.lower()}, {mean.mean():.1f} predicted and {observed.mean():.1f} observed"
 
 
+def believable_ratio(outcome: str, times: float, limits: tuple[float, float], *, finding: str, advice: str) -> Check:
+    """A model learns the wrong column as readily as the right one. `times` is the clinic's mean over the published."""
+    least, most = limits
+    passed, text = least <= times <= most, f"{finding.format(times)}, where {least} to {most} is believable."
+    return either(Code.BELIEVABLE, passed, text if passed else f"{text} {advice}", outcome)
+
+
 def agree(predicted: Array, observed: Array, negligible: float) -> bool:
     """Their means, within what is negligible or within sampling noise."""
     gaps = predicted - observed

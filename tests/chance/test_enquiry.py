@@ -21,6 +21,23 @@ def test_one_form_leads_from_nothing_to_her_handout(signed_in, clinician):
     assert list(worklist(days_ago(-400)).lines) == ["waiting"]
 
 
+def test_a_result_ages_while_a_cycle_waits_for_its_start(signed_in, clinician):
+    browser = signed_in(clinician)
+    browser.post(reverse("enquiry"), ENQUIRY | {"age": 34, "amh_ng_ml": 1.5, "results_date": days_ago(500)})
+    assert "old_result" in Advice.objects.get().outputs["note_codes"]
+    for prescribed in (None, 150):
+        Cycle.objects.update(starting_dose_iu=prescribed)
+        dose = browser.get(reverse("dose", args=[Cycle.objects.get().pk])).context["answer"]
+        assert (dose.follitropin_delta.ug, dose.alerts) == (None, ("old_result",))
+        assert "last 12 months" in dose.follitropin_delta.declined
+
+
+def test_a_chance_of_under_one_in_100_is_not_called_about_that(signed_in, clinician):
+    page = signed_in(clinician).post(reverse("enquiry"), ENQUIRY | {"age": 49, "amh_ng_ml": 0.2}, follow=True)
+    assert "Under 1 in 100 have a baby" in page.text
+    assert "about under" not in page.text.lower()
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [

@@ -52,9 +52,9 @@ def test_a_failure_is_not_counted_before_a_success_could_be(db):
 
 def test_enough_new_outcomes_raise_a_notice_until_the_next_training(import_file, train):
     import_file(simulated_file(300))
-    assert "has not been trained on" in monitoring.review().notices[0]
+    assert "has not been trained on" in monitoring.review_outcomes().notices[0]
     train("transfer")
-    assert monitoring.review().notices == []
+    assert monitoring.review_outcomes().notices == []
 
 
 def test_the_replay_agrees_with_the_planner_and_says_what_it_could_not_replay(import_file, predict):

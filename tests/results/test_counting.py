@@ -40,6 +40,12 @@ def test_failures_that_are_known_early_do_not_lower_a_recent_rate():
     assert results.rate(TRANSFER, Event.LIVE_BIRTH) == Rate(not_due=2)
 
 
+def test_a_transfer_without_its_number_of_embryos_or_outcome_is_unknown_and_no_freeze_all():
+    results = count([cycle(transfer_day=5, embryos_frozen=3)])
+    assert counts(results.rate(TRANSFER, Event.PREGNANCY)) == (0, 1, 1)
+    assert not results.freeze_alls
+
+
 @pytest.mark.parametrize(
     ("later", "expected"),
     [
