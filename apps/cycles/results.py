@@ -17,6 +17,7 @@ from ivf.record.baseline import PUT_OFF, date_problems, is_of_a_stimulation
 from ivf.record.catalogue import FIELDS, PATIENT_RESULTS
 from ivf.record.dates import earliest_day
 from ivf.record.problems import refuse_impossible
+from ivf.record.treatment import from_row
 from ivf.record.values import Reading
 from ivfclinic.plumbing.turns import clinical_write
 
@@ -65,6 +66,8 @@ def set_results(
     A date with no changed value is that of the results that had none.
     """
     _require_possible(on, cycle.patient, "results_date")
+    # Only a start can place a result by its date, so a cycle that has none yet keeps its own.
+    keeper = cycle if on and _awaits_its_start(cycle) else None
     dated, unchanged = [], []
     for name, typed in values.items():
         old, day = shown.get(name), on if name in PATIENT_RESULTS else None
@@ -76,14 +79,18 @@ def set_results(
         elif old and day in (None, old.date):
             records.change(old, _columns(typed), version=old.version, by=by)
         elif day:
-            dated.append(_add(cycle.patient, name, typed, by, date=day))
+            dated.append(_add(cycle.patient, name, typed, by, date=day, cycle=keeper))
         else:
             _add(cycle.patient, name, typed, by, cycle=cycle)
     if on and len(unchanged) == sum(typed is not None for typed in values.values()):
         undated = [old for old in unchanged if old.date is None and old.name in PATIENT_RESULTS]
         dated = [records.change(old, {"date": on}, version=old.version, by=by) for old in undated]
-    if dated and on:
+    if dated and on and not keeper:
         _require_before(cycle, dated, on)
+
+
+def _awaits_its_start(cycle: Cycle) -> bool:
+    return not cycle.start_date and from_row(read_cycles([cycle.patient_id]).rows[cycle.pk]).awaits_its_start
 
 
 def _require_before(cycle: Cycle, results: list[Measurement], on: date) -> None:

@@ -24,7 +24,6 @@ from ivf.record.alert_kinds import Alert
 from ivf.record.alerts import alerts, is_old
 from ivf.record.as_of import complete
 from ivf.record.outdated import without_outdated
-from ivf.record.sections import Regimen
 from ivf.record.treatment import Treatment
 from ivfclinic.plumbing import statements
 from ivfclinic.plumbing.once import once_a_page
@@ -55,19 +54,11 @@ def alerts_now(treatment: Treatment, policy: Policy) -> tuple[Alert, ...]:
 
 def situation_of(adviser: Adviser[Any, Any], cycle: Cycle) -> Situation:
     policy, around = Policy.current(), treatments_around(cycle)
-    treatment = _with_a_start(around[cycle.pk])
+    treatment, today = around[cycle.pk], timezone.localdate()
+    if treatment.awaits_its_start:  # it could begin today at the earliest, and her results have aged meanwhile
+        treatment = treatment._replace(start_date=today)
     treatment = treatment._replace(alerts=alerts_now(treatment, policy))
-    return Situation(
-        cycle, without_outdated(treatment, timezone.localdate()), around, policy, models_for(adviser.question)
-    )
-
-
-def _with_a_start(treatment: Treatment) -> Treatment:
-    """One that is only planned, with no start yet, could begin today at the earliest: her results age meanwhile."""
-    if treatment.start_date or not treatment.course.is_followed:
-        return treatment
-    has_begun = treatment.visits or treatment._replace(regimen=Regimen()).was_treated  # a prescription is no start
-    return treatment if has_begun else treatment._replace(start_date=timezone.localdate())
+    return Situation(cycle, without_outdated(treatment, today), around, policy, models_for(adviser.question))
 
 
 def inputs_shown(treatment: Treatment, names: Iterable[str], policy: Policy) -> tuple[Input, ...]:

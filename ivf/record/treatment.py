@@ -96,6 +96,13 @@ class Treatment(NamedTuple):
         return (self.regimen, self.trigger, self.laboratory, self.transfer, self.outcome) != UNTREATED
 
     @property
+    def awaits_its_start(self) -> bool:
+        """It is planned here, as after an enquiry, and has no start yet. It may have a prescription."""
+        if self.start_date or not self.course.is_followed or self.visits or self.doses:
+            return False
+        return not self._replace(regimen=Regimen()).was_treated
+
+    @property
     def was_transferred(self) -> bool:
         """A history may give the outcome of a transfer, and nothing else about it."""
         transfer = self.transfer

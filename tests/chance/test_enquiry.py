@@ -21,7 +21,7 @@ def test_one_form_leads_from_nothing_to_her_handout(signed_in, clinician):
     assert list(worklist(days_ago(-400)).lines) == ["waiting"]
 
 
-def test_a_result_ages_while_a_cycle_waits_for_its_start(signed_in, clinician):
+def test_a_dated_result_is_taken_and_ages_while_a_cycle_waits_for_its_start(signed_in, clinician):
     browser = signed_in(clinician)
     browser.post(reverse("enquiry"), ENQUIRY | {"age": 34, "amh_ng_ml": 1.5, "results_date": days_ago(500)})
     assert "old_result" in Advice.objects.get().outputs["note_codes"]

@@ -111,4 +111,4 @@ def test_a_large_clinics_page_opens_at_once_and_then_counts(signed_in, administr
     browser = signed_in(administrator)
     assert "Being counted" in browser.get(reverse("retraining")).text
     browser.get(reverse("retraining"), headers={"HX-Request": "true"})
-    assert browser.get(reverse("retraining")).context["counted"].figures["transfer"]["usable"] == 2
+    assert browser.get(reverse("retraining")).context["counted"].figures["transfer"].usable == 2
