@@ -9,14 +9,7 @@ from apps.embryos.models import Embryo
 from apps.learning.advisers import Situation
 from apps.planning.availability import as_candidate
 from apps.planning.predicting import Planned
-from apps.planning.results import (
-    Comparison,
-    Described,
-    InLine,
-    InTurn,
-    RatedChoice,
-    rounded,
-)
+from apps.planning.results import Comparison, Described, InLine, InTurn, RatedChoice, rounded
 from ivf.record.notes import Note
 from ivf.transfer.candidates import Case
 from ivf.transfer.eligibility import why_not
