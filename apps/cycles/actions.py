@@ -5,7 +5,7 @@ from typing import Any
 
 from apps.clinic import records
 from apps.clinic.models import User
-from apps.cycles.models import CYCLE_COLUMNS, EXTRAS, Cycle, age_on, extras_of
+from apps.cycles.models import CYCLE_COLUMNS, EXTRAS, Cycle, age_on
 from apps.cycles.results import on_the_forms_of, set_results
 from apps.patients.actions import require_in_use
 from ivf.errors import Refused
@@ -30,7 +30,7 @@ def save_cycle(cycle: Cycle, values: Mapping[str, Any], *, version: int = 1, by:
     shown = on_the_forms_of(cycle) if RESULTS.keys() & values.keys() else {}
     plain = [name for name in values if not (name in RESULTS or name in EXTRAS or is_own(name))]
     columns = _checked(cycle, {name: values[name] for name in plain})
-    columns["extras"] = _filled(cycle.extras | extras_of(values))
+    columns["extras"] = _filled(cycle.extras | {name: values[name] for name in values if name in EXTRAS})
     columns["own"] = _filled(cycle.own | own_values(values))
     if cycle.pk:
         cycle = records.change(cycle, columns, version=version, by=by)

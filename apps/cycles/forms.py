@@ -26,7 +26,7 @@ from ivf.record.problems import unusual_among
 from ivf.record.rows import Row, known
 from ivf.record.stage import day_of_the_eggs
 from ivf.record.treatment import from_row
-from ivf.record.values import Number, Reading
+from ivf.record.values import Number
 
 
 class CatalogueForm(Form):
@@ -35,18 +35,14 @@ class CatalogueForm(Form):
     stored: Row = {}
 
     def unusual(self) -> Iterator[str]:
-        typed = {name: _in_its_own_unit(name, value) for name, value in self.cleaned_data.items()}
+        typed = {
+            name: RESULTS[name].converted(*value) if value and name in RESULTS else value
+            for name, value in self.cleaned_data.items()
+        }
         before, after = from_row(self.stored), from_row(known({**self.stored, **typed}))
         accepted = unusual_among(problems(before))
         found = unusual_among([*problems(after), *problems_of_a_change(before if self.stored else None, after)])
         return (reason for reason in found if reason not in accepted)
-
-
-def _in_its_own_unit(name: str, value: Any) -> object:
-    if not value or name not in RESULTS:
-        return value
-    reading, unit = value
-    return Reading(RESULTS[name].standard(reading.value, unit), reading.comparator)
 
 
 class SectionForm(CatalogueForm):

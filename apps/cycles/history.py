@@ -68,7 +68,7 @@ class Finding(NamedTuple):
 @lru_cache(maxsize=4096)
 def _reading(name: str, value: float, unit: str, comparator: str) -> Reading:
     """A large history has few distinct results, so they are shared."""
-    return Reading(RESULTS[name].standard(value, unit), comparator)
+    return RESULTS[name].converted(Reading(value, comparator), unit)
 
 
 class Cycles(NamedTuple):

@@ -1,6 +1,6 @@
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable
 from datetime import date
 from typing import Any, Self
 
@@ -9,6 +9,7 @@ from django.db.models import F, Q
 from django.urls import reverse
 
 from apps.clinic.models import Record, RecordQuerySet
+from apps.clinic.sources import Source
 from apps.patients.models import Patient
 from ivf.record import stimulation
 from ivf.record.catalogue import (
@@ -24,7 +25,7 @@ from ivf.record.catalogue import (
     WITH_RETRIEVAL,
     Moment,
 )
-from ivf.record.dates import DateOrYear, Start
+from ivf.record.dates import Start, said
 from ivf.record.rows import Row, known
 from ivf.record.treatment import Treatment, from_row
 from ivf.record.values import Reading, plain
@@ -147,7 +148,7 @@ class Cycle(Record):
 
     @property
     def start_in_words(self) -> str:
-        return DateOrYear().say(self.start) if self.start else "undated"
+        return said(self.start) if self.start else "undated"
 
     @property
     def columns(self) -> Row:
@@ -203,10 +204,6 @@ _KEPT_ELSEWHERE = {*RESULTS, *TRANSFER_FIELDS, *OUTCOME_FIELDS, *FIELDS.known_at
 EXTRAS = FIELDS.keys() - CYCLE_COLUMNS - _KEPT_ELSEWHERE
 
 
-def extras_of(values: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in values.items() if name in EXTRAS}
-
-
 class Measurement(Record):
     """A result as it was entered. One whose day is not known is placed by its cycle, or else by the day of entry."""
 
@@ -238,14 +235,33 @@ class Measurement(Record):
     @property
     def reading(self) -> Reading:
         """In the catalogue's unit."""
-        return Reading(RESULTS[self.name].standard(self.value, self.unit), self.comparator)
+        return RESULTS[self.name].converted(Reading(self.value, self.comparator), self.unit)
 
     def as_typed(self, unit: str) -> str:
         """What to put in a box that is labelled with `unit`."""
         return f"{self.comparator}{plain(self.value)} {'' if self.unit == unit else self.unit}".strip()
 
 
-class Visit(Record):
+class ChartEntry(Record):
+    """A visit or a dose. A file that is brought again must leave alone what a person has done to it."""
+
+    entered_by_hand = models.JSONField(null=True)  # for each column that has been changed, and false if by a file
+    moved_from = models.JSONField(null=True)  # the days that it has had
+
+    class Meta:
+        abstract = True
+
+    def was_entered(self, column: str) -> bool:
+        """By a person or a feed, and not by a file. A value that someone cleared counts too."""
+        from_the_start = self.source != Source.FILE and getattr(self, column) is not None
+        return bool((self.entered_by_hand or {}).get(column, from_the_start))
+
+    def entered_after(self, columns: Iterable[str], *, by_hand: bool) -> dict[str, bool]:
+        """`entered_by_hand`, once these have been changed."""
+        return {**(self.entered_by_hand or {}), **dict.fromkeys(columns, by_hand)}
+
+
+class Visit(ChartEntry):
     """One day's scan and blood results, in the units that the columns name."""
 
     EVENT_COLUMNS = (
@@ -308,7 +324,7 @@ class Visit(Record):
         return columns
 
 
-class Dose(Record):
+class Dose(ChartEntry):
     """See `stimulation.Dose`."""
 
     EVENT_COLUMNS = stimulation.Dose._fields

@@ -12,7 +12,7 @@ from apps.cycles.visits import problems_of_dose, problems_of_visit
 from ivf.record import stimulation
 from ivf.record.catalogue import Field
 from ivf.record.problems import Problem, Severity, unusual_among
-from ivf.record.values import Category, Number, Reading, unmistakable
+from ivf.record.values import Category, Number, unmistakable
 
 DRUG = Field("drug", "Drug", Category(60, ("follitropin alfa", "follitropin beta", "follitropin delta", "hMG")))
 AMOUNT = Field("amount", "Daily dose", Number(0, 15000), "0 for a pause.")
@@ -52,8 +52,7 @@ class VisitForm(Form):
             if values[name] and name not in self.changed_data:  # so that rounding does not move it
                 values[name] = getattr(self.visit.event, name)
             elif values[name]:
-                reading, unit = values[name]
-                values[name] = Reading(kind.standard(reading.value, unit), reading.comparator)
+                values[name] = kind.converted(*values[name])
         return stimulation.Visit(**values)
 
     def unusual(self) -> list[str]:

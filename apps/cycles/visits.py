@@ -1,10 +1,11 @@
 """Recording and correcting a cycle's visits and doses."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import TypeVar
 
 from django.utils import timezone
 
-from apps.clinic import records
+from apps.clinic import audit, records
 from apps.clinic.models import User
 from apps.cycles.models import Cycle, Dose, Visit
 from ivf.errors import Refused
@@ -13,6 +14,8 @@ from ivf.record.problems import Problem, refuse_impossible
 from ivf.record.stimulation_checks import dose_problems, visit_problems
 from ivfclinic.plumbing.turns import clinical_write
 
+Entry = TypeVar("Entry", Visit, Dose)
+
 
 @clinical_write()
 def save_visit(visit: Visit, event: stimulation.Visit, *, version: int = 1, by: User | None) -> Visit:
@@ -20,7 +23,7 @@ def save_visit(visit: Visit, event: stimulation.Visit, *, version: int = 1, by: 
     visit.cycle = _as_it_is_now(visit.cycle)
     refuse_impossible(problems_of_visit(visit, event))
     if visit.pk:
-        return records.change(visit, Visit.columns_of(event), version=version, by=by)
+        return _correct(visit, Visit.columns_of(event), version, by)
     return records.create(Visit(cycle=visit.cycle, **Visit.columns_of(event)), by=by)
 
 
@@ -30,7 +33,7 @@ def save_dose(dose: Dose, event: stimulation.Dose, *, version: int = 1, by: User
     dose.cycle = _as_it_is_now(dose.cycle)
     refuse_impossible(problems_of_dose(dose, event))
     if dose.pk:
-        return records.change(dose, event._asdict(), version=version, by=by)
+        return _correct(dose, event._asdict(), version, by)
     return records.create(Dose(cycle=dose.cycle, **event._asdict()), by=by)
 
 
@@ -42,6 +45,17 @@ def problems_of_visit(visit: Visit, event: stimulation.Visit) -> Iterator[Proble
 def problems_of_dose(dose: Dose, event: stimulation.Dose) -> Iterator[Problem]:
     others = Dose.objects.valid().filter(cycle=dose.cycle).exclude(pk=dose.pk)
     return dose_problems(event, [other.event for other in others], dose.cycle.treatment)
+
+
+def _correct(entry: Entry, columns: Mapping[str, object], version: int, by: User | None) -> Entry:
+    _, changed = audit.differences(entry, columns)
+    corrected = records.change(entry, columns, version=version, by=by)
+    if changed:
+        corrected.entered_by_hand = entry.entered_after(changed, by_hand=True)
+        if "date" in changed:
+            corrected.moved_from = [*(entry.moved_from or ()), entry.date.isoformat()]
+        corrected.save(update_fields=["entered_by_hand", "moved_from"])
+    return corrected
 
 
 def _as_it_is_now(cycle: Cycle) -> Cycle:

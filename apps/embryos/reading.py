@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Any
 
 from django.db.models import QuerySet
 
@@ -21,7 +22,8 @@ def embryos_of(patient_pk: int) -> list[Embryo]:
 
 def stored_by(patient_pk: int) -> list[Embryo]:
     hers = _on_record(embryos_of(patient_pk))
-    return [embryo for embryo in hers if embryo.storage == Embryo.Storage.FROZEN and not embryo.is_transferred]
+    stored = {pk for (pk,) in _stored([patient_pk])} if hers else set()
+    return [embryo for embryo in hers if embryo.pk in stored]
 
 
 def within_reach_of(cycle: Cycle) -> list[Embryo]:
@@ -72,6 +74,11 @@ def _place_in_the_laboratory(embryo: Embryo) -> tuple[int, int]:
 @statements.records
 def _of_patients(patients: Keys) -> QuerySet[Embryo]:
     return Embryo.objects.filter(cycle__patient__in=patients)
+
+
+@statements.rows
+def _stored(patients: Keys) -> QuerySet[Embryo, Any]:
+    return Embryo.objects.stored().filter(cycle__patient__in=patients).values_list("pk")
 
 
 @statements.records

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import IO, Any, Protocol, cast
+from typing import IO, Protocol, cast
 
 from django.core.files import File
 from django.utils import timezone
@@ -14,6 +14,7 @@ from apps.imports.checking.naming import name_rows
 from apps.imports.checking.reports import Report
 from apps.imports.checking.staging import Stage
 from apps.imports.checking.visits import StagedVisits, VisitComparison
+from apps.imports.files.excerpt import Excerpt
 from apps.imports.files.limits import require_size
 from apps.imports.mapping.document import Mapping
 from apps.imports.mapping.new_fields import add_new_fields, try_new_fields
@@ -78,7 +79,7 @@ def import_visits(file: IO[bytes], source: Import, progress: Progress = silently
 
 
 def keep_upload(
-    upload: File, *, mapping: Mapping, mapping_name: str = "", excerpt: dict[str, Any] | None = None, by: User | None
+    upload: File, *, mapping: Mapping, mapping_name: str = "", excerpt: Excerpt | None = None, by: User | None
 ) -> Import:
     require_size(upload.size)
     name = files.new_name("uploads")
@@ -92,7 +93,7 @@ def keep_upload(
 
 
 @clinical_write()
-def set_mapping(source: Import, mapping: Mapping, name: str, excerpt: dict[str, Any]) -> None:
+def set_mapping(source: Import, mapping: Mapping, name: str, excerpt: Excerpt) -> None:
     """What was checked under another mapping no longer holds."""
     if not name.isprintable():
         raise Refused("The mapping's name holds a character that cannot be shown.")
@@ -181,7 +182,7 @@ def _save(go_through: Callable[[Saving], CycleComparison | VisitComparison], she
 def _finish(source: Import, sheet: Sheet, draft: Saving) -> None:
     add_new_fields(sheet, source.by)
     if not (journal := draft.write_changes()).is_empty:
-        source.journal = vars(journal)
+        source.journal = journal.to_json()
     if source.mapping_name:
         SavedMapping.objects.update_or_create(name=source.mapping_name, defaults={"content": source.mapping})
     files.discard(source.upload.name)

@@ -43,7 +43,7 @@ def link_patients(patient: Patient, other: Patient, role: str, *, by: User | Non
     require_in_use(other)
     if other.pk == patient.pk:
         raise Refused("This is her own ID.", "other")
-    between = Link.objects.of(patient).of(other).filter(role=role)
+    between = Link.objects.of([patient.pk]).of([other.pk]).filter(role=role)
     if role != Link.Role.PARTNER:  # only a partner is one from either side
         between = between.filter(patient=patient)
     if between.exists():

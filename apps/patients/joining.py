@@ -62,8 +62,8 @@ def join_patients(kept: Patient, other: Patient, *, by: User | None) -> Patient:
 
 
 def _drop_links_that_would_repeat(kept: Patient, other: Patient, by: User | None) -> None:
-    hers = [link.seen_from(kept) for link in Link.objects.of(kept)]
-    for link in Link.objects.of(other):
+    hers = [link.seen_from(kept) for link in Link.objects.of([kept.pk])]
+    for link in Link.objects.of([other.pk]):
         role, linked = link.seen_from(other)
         if linked == kept or (role, linked) in hers:
             records.withdraw(link, JOINED, version=link.version, by=by)

@@ -84,9 +84,9 @@ def others_with_the_id_of(patient: Keys) -> PatientQuerySet:
 
 
 class LinkQuerySet(RecordQuerySet["Link"]):
-    def of(self, patient: Patient) -> Self:
+    def of(self, patients: Keys | list[int]) -> Self:
         """From either side."""
-        return self.in_use().filter(models.Q(patient=patient) | models.Q(other=patient))
+        return self.in_use().filter(models.Q(patient__in=patients) | models.Q(other__in=patients))
 
     def in_use(self) -> Self:
         return self.valid().filter(patient__entered_in_error="", other__entered_in_error="")
@@ -135,8 +135,7 @@ class Link(Record):
 @statements.shared
 @statements.records
 def links_of(patients: Keys) -> models.QuerySet[Link]:
-    """From either side."""
-    return Link.objects.in_use().filter(models.Q(patient__in=patients) | models.Q(other__in=patients)).order_by("pk")
+    return Link.objects.of(patients).order_by("pk")
 
 
 def whose_embryos_she_may_receive(patient_pk: int) -> set[int]:

@@ -60,7 +60,7 @@ def _records(held: Holdings) -> dict[str, object]:
         "simulated": settings.SIMULATED,
         "patient": [_shown(patient, PATIENT) for patient in held.patients],
         **{table.name: _rows_of(model, held) for model, table in TABLES.items()},
-        "import_reports": [entry for entry in reported(held.identity) if "before" not in entry],  # changes are audited
+        "import_reports": list(reported(held.identity)),
         "audit_trail": list(events.values(*EVENT, user=F("by__username"))),
     }
 

@@ -171,8 +171,7 @@ def _of_the_woman_who_will_carry(treatment: Treatment, thresholds: Thresholds, t
     """The lining is measured in whoever will carry. The work-up is the patient's, and says nothing of a carrier."""
     if treatment.work_up.twins_unsafe:
         yield Alert(Code.TWINS_UNSAFE)
-    is_called_off = treatment.transfer.embryos_transferred == 0 or treatment.trigger.cancelled is not None
-    if not is_called_off and treatment.cycle_type != "egg_freezing":
+    if not treatment.is_called_off and treatment.cycle_type != "egg_freezing":
         yield from _of_the_lining(treatment, thresholds)
     if treatment.work_up.gestational_carrier:
         return

@@ -13,7 +13,7 @@ class Severity(Enum):
     UNUSUAL = "the value is kept"
 
 
-IMPOSSIBLE, UNREADABLE, UNUSUAL = Severity
+IMPOSSIBLE, UNREADABLE, UNUSUAL = Severity.IMPOSSIBLE, Severity.UNREADABLE, Severity.UNUSUAL
 
 
 class Problem(NamedTuple):

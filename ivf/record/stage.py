@@ -137,7 +137,7 @@ def _after_the_transfer(treatment: Treatment, today: date) -> Position:
 
 
 def _has_stopped(treatment: Treatment) -> bool:
-    if treatment.trigger.cancelled or treatment.transfer.embryos_transferred == 0:
+    if treatment.is_called_off:
         return True
     return treatment.cycle_type == "egg_freezing" and (
         treatment.eggs_frozen is not None or treatment.laboratory.oocytes == 0

@@ -34,7 +34,7 @@ class Treatment(NamedTuple):
     laboratory: Laboratory = Laboratory()
     transfer: Transfer = Transfer()
     outcome: Outcome = Outcome()
-    own: Mapping[str, Any] = NOTHING  # the clinic's own fields, by key
+    own: Mapping[str, float | str | bool] = NOTHING  # the clinic's own fields, by key
     taken: Mapping[str, Start] = NOTHING  # for each finding that has one: its day, or its own cycle's start
     undated: tuple[str, ...] = ()  # the results for which `taken` is only the day by which they were known
     worked_out: tuple[str, ...] = ()  # the fields that nobody gave, and that follow from its doses and visits
@@ -111,9 +111,13 @@ class Treatment(NamedTuple):
         return bool(transfer.transfer_date or transfer.transfer_day or self.outcome.steps)
 
     @property
+    def is_called_off(self) -> bool:
+        """It was cancelled, or it is settled that it will have no transfer."""
+        return self.transfer.embryos_transferred == 0 or self.trigger.cancelled is not None
+
+    @property
     def may_still_transfer(self) -> bool:
-        is_called_off = self.transfer.embryos_transferred == 0 or self.trigger.cancelled is not None
-        return not (is_called_off or self.was_transferred or self.cycle_type == "egg_freezing")
+        return not (self.is_called_off or self.was_transferred or self.cycle_type == "egg_freezing")
 
     @property
     def has_contradictory_egg_age(self) -> bool:
@@ -204,8 +208,8 @@ READ: dict[str, Callable[[Treatment], Any]] = {
 }
 UNTREATED = Regimen(), Trigger(), Laboratory(), Transfer(), Outcome()
 
-_DEFAULTS = BLANK._asdict() | {name: BLANK.value(name) for name in SECTION_OF}
-_SECTIONS_OF_A_ROW = [(part, blank, itemgetter(*blank._fields)) for part, blank in SECTIONS.items()]
+_SECTIONS_OF_A_ROW = [(part, blank, itemgetter(*blank._fields)) for part, blank in SECTIONS.items() if part != "past"]
+_DEFAULTS = BLANK._asdict() | {name: BLANK.value(name) for name, part in SECTION_OF.items() if part != "past"}
 _ALL_PARTS = itemgetter(*Treatment._fields)
 
 

@@ -219,7 +219,10 @@ class Result(Number):
     """A measured number, which may come with `<` or `>`."""
 
     def read(self, text: str, notation: Notation = UNSETTLED) -> Reading:
-        reading, unit = self.read_with_unit(text, notation, notation.unit or self.unit)
+        return self.converted(*self.read_with_unit(text, notation, notation.unit or self.unit))
+
+    def converted(self, reading: Reading, unit: str) -> Reading:
+        """From the unit in which it was given to this kind's own."""
         return Reading(self.standard(reading.value, unit), reading.comparator)
 
     def write(self, value: Any) -> str:

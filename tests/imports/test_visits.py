@@ -78,6 +78,27 @@ def test_what_a_person_entered_is_kept_and_a_blank_is_filled(cycle, import_visit
     assert (first.follicles_left, first.e2_pg_ml, last.lh_iu_l) == ([13], 650, 12)
 
 
+def test_a_visit_that_a_person_moved_or_cleared_is_not_brought_back(cycle, import_visits):
+    import_visits(VISITS)
+    first, last = Visit.objects.order_by("date")
+    save_visit(first, first.event._replace(date=date(2025, 3, 7)), by=None)
+    save_visit(last, last.event._replace(lh_iu_l=None), by=None)
+    report = import_visits(VISITS)
+    assert [(each["row"], each["column"]) for each in report["rejected"]] == [(3, "date")]
+    assert [(visit.date.day, visit.lh_iu_l) for visit in Visit.objects.order_by("date")] == [(7, None), (10, None)]
+
+
+def test_that_no_blood_was_taken_goes_out_and_comes_back_until_there_is_a_result(cycle, import_visits, command):
+    visit = save_visit(Visit(cycle=cycle), stimulation.Visit(date(2025, 3, 6), (13.0,), no_blood=True), by=None)
+    exported = command("export_visits")
+    visit.delete()
+    assert counts(import_visits(exported)) == (1, 0, 0, 0)
+    assert Visit.objects.get().no_blood
+    assert counts(import_visits("cycle_id,date,e2_pg_ml,no_blood\nA-1,2025-03-06,600,yes\n")) == (0, 1, 0, 0)
+    assert counts(import_visits(exported)) == (0, 0, 1, 0)
+    assert not Visit.objects.get().no_blood
+
+
 @pytest.mark.parametrize(
     ("row", "kind", "column"),
     [

@@ -9,7 +9,7 @@ from apps.clinic.models import Record
 from apps.embryos.models.transfers import Transfer
 from ivf.record import sections
 from ivf.record.catalogue import FIELDS, LOSSES, OUTCOME_FIELDS, OUTCOME_STEPS
-from ivf.record.dates import DateOrYear
+from ivf.record.dates import said
 from ivf.record.outcomes import with_implied
 from ivf.record.rows import Row, known_columns, outcome_in
 from ivf.record.transfers import STEPS, days_pregnant
@@ -88,18 +88,18 @@ class Outcome(Record):
     def steps(self) -> list[tuple[str, str]]:
         """Each step in words, as far as the pregnancy went."""
         values = [getattr(self, step.name) for step in STEPS]
-        said = []
+        in_words = []
         for position, (step, value) in enumerate(zip(STEPS, values, strict=True)):
             later = [each for each in values[position + 1 :] if each is not None]
             if value is not None:
-                said.append((self.STEPS[step.name], self._said(step.name) + _on(getattr(self, step.dated_by))))
+                in_words.append((self.STEPS[step.name], self._said(step.name) + _on(getattr(self, step.dated_by))))
             elif later or not self.pregnancy_loss:
-                said.append((self.STEPS[step.name], "Not recorded" if later else self._awaited))
+                in_words.append((self.STEPS[step.name], "Not recorded" if later else self._awaited))
             if value == 0 and not any(later):
                 break
         if self.pregnancy_loss:
-            said.append((FIELDS["pregnancy_loss"].label, LOSSES[self.pregnancy_loss] + _on(self.loss_date)))
-        return said
+            in_words.append((FIELDS["pregnancy_loss"].label, LOSSES[self.pregnancy_loss] + _on(self.loss_date)))
+        return in_words
 
     def _said(self, step: str) -> str:
         if step == "hcg_positive":
@@ -128,4 +128,4 @@ class Outcome(Record):
 
 
 def _on(day: datetime.date | None) -> str:
-    return f", on {DateOrYear().say(day)}" if day else ""
+    return f", on {said(day)}" if day else ""

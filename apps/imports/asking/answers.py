@@ -7,7 +7,7 @@ from django.http import QueryDict
 from apps.clinic.models import OwnField
 from apps.imports.asking.page import SETTINGS, UNKNOWN, MappingPage, key_of
 from apps.imports.asking.proposing import column_for, new_field
-from apps.imports.mapping.document import AGAIN, Column, Mapping
+from apps.imports.mapping.document import AGAIN, Column, Mapping, NewField
 from ivf.record.catalogue import FIELDS
 
 NEW = "+"
@@ -39,7 +39,7 @@ def answered(page: MappingPage, data: QueryDict) -> tuple[Mapping, bool]:
             column = Column(chosen, data.get(f"unit-{key}", old.unit), _codes_answered(page, header, old, data))
         if chosen in page.mapping.new_fields:
             known = data.get(f"known-{key}", "")
-            when = {"known": int(known)} if known in map(str, OwnField.MOMENTS) else {}
+            when = NewField(known=int(known)) if known in map(str, OwnField.MOMENTS) else NewField()
             mapping.new_fields[chosen] = page.mapping.new_fields[chosen] | when
         if column.field or header in page.sheet.table.columns:
             mapping.columns[header] = column

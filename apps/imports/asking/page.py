@@ -15,7 +15,7 @@ from apps.clinic.pages import digest
 from apps.imports.asking.proposing import FEW_CODES, commonest
 from apps.imports.files.encodings import OLDER, label_of
 from apps.imports.files.sheets import ALL_SHEETS
-from apps.imports.mapping.document import AGAIN, ASK, CHOICES, Column
+from apps.imports.mapping.document import AGAIN, ASK, CHOICES, Column, NewField
 from apps.imports.mapping.new_fields import try_new_fields
 from apps.imports.mapping.sheet import NO_ZEROS, Sheet, may_have_lost_zeros
 from apps.imports.mapping.targets import units_of
@@ -72,7 +72,7 @@ class ShownColumn:
     key: str
     header: str
     column: Column
-    samples: list[tuple[str, Any]]  # each cell with what it is read as: text or a `Problem`
+    samples: list[tuple[str, str | Problem | None]]  # each cell with what it is read as
     fields: str = ""  # the options to read it as
     may_be_read_again: bool = False
     unreadable: int = 0
@@ -80,7 +80,7 @@ class ShownColumn:
     units: tuple[str, ...] = ()
     codes: tuple[Code, ...] = ()
     options: dict[str, str] | None = None  # what a code can stand for, if not just any text
-    new_field: dict[str, Any] | None = None
+    new_field: NewField | None = None
     question: str = ""
     note: str = ""
 

@@ -5,10 +5,9 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import islice
-from typing import Any
 
 from apps.clinic.models import OwnField, Policy
-from apps.imports.mapping.document import AGAIN, ASK, Column, Mapping
+from apps.imports.mapping.document import AGAIN, ASK, Column, Mapping, NewField
 from apps.imports.mapping.names import FROZEN_WORDS, fields_named, states_another_unit, unit_named
 from apps.imports.mapping.sheet import Sheet
 from apps.imports.mapping.targets import GRADE_PARTS, TRANSFERRED, takes_several, units_of
@@ -113,21 +112,21 @@ def column_for(sheet: Sheet, header: str, field: Field, policy: Policy) -> Colum
     return Column(sheet.names[field.name], _unit(header, field, values, policy), codes)
 
 
-def new_field(sheet: Sheet, header: str, taken: set[str]) -> tuple[str, dict[str, Any]]:
+def new_field(sheet: Sheet, header: str, taken: set[str]) -> tuple[str, NewField]:
     """A name and a definition under which a column can become one of the clinic's own fields."""
     values = commonest(sheet, header)
     stem = "_".join(re.findall(r"[a-z0-9]+", folded(header)))[:36].strip("_")
     stem = stem if stem[:1].isalpha() else f"field_{stem}"[:36].strip("_")
     name = next(name for name in (stem, *(f"{stem}_{n}" for n in range(2, 999))) if name not in taken)
-    about = {"label": header[:80]}
+    label = header[:80]
     if values and all(can_be_read(YesNo(), value, Notation()) for value in values):
-        return name, about | {"kind": "yes_no"}
+        return name, NewField(label=label, kind="yes_no")
     if _share(values, _looks_like_a_number) >= 0.8:
-        return name, about | {"kind": "number"}
+        return name, NewField(label=label, kind="number")
     options = "\n".join(sorted({code_of(value): value for value in reversed(values)}.values()))
     if len(values) > 50 or len(options) > 2000:
         raise Refused(f"{header} holds free text. A field of your own is a number, yes or no, or a short list.", header)
-    return name, about | {"kind": "choice", "options": options}
+    return name, NewField(label=label, kind="choice", options=options)
 
 
 def _go_together(sheet: Sheet, headers: list[str], field: Field) -> bool:

@@ -128,10 +128,11 @@ def by_column(report: Report) -> list[tuple[str | None, int, int, str]]:
 
 def write_csv(source: Import, file: "SupportsWrite[str]") -> None:
     """Every problem and every change, in the order of the file's rows."""
-    report = source.report or {}
-    entries = [(e, "rejected", e["reason"]) for e in report["rejected"]]
+    report: Report = source.report
+    changes: list[Alteration] = source.changes
+    entries: list[tuple[Place, str, str]] = [(e, "rejected", e["reason"]) for e in report["rejected"]]
     entries += [(e, "warning", e["reason"]) for e in report["warnings"]]
-    entries += [(e, "change", f"From {e['before'] or 'a blank'} to {e['after']}") for e in source.changes]
+    entries += [(e, "change", f"From {e['before'] or 'a blank'} to {e['after']}") for e in changes]
     writer = csv.writer(file)
     writer.writerow(["row", "column", "kind", "detail"])
     for entry, kind, detail in sorted(entries, key=lambda each: (each[0].get("sheet", ""), each[0]["row"])):

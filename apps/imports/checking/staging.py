@@ -141,7 +141,7 @@ def _new(line: Line, sources: dict[str, Row], withdrawn: set[tuple[str, str]]) -
         row["patient_id"] = own_patient_id(row["cycle_id"])
     row.setdefault("cycle_type", "fresh")
     row.setdefault("egg_source", sources.get(row.get("source_cycle_id", ""), Row()).get("egg_source", "own"))
-    if (id_key(row["patient_id"]), row["cycle_id"]) in withdrawn:
+    if withdrawn and (id_key(row["patient_id"]), row["cycle_id"]) in withdrawn:
         line.reject("cycle_id", "This cycle has been marked as entered in error, and is not brought back.")
     cycle = from_row(row)
     line.problems += problems_of_a_change(None, cycle)
@@ -200,14 +200,10 @@ def _check_again(change: Change, stored: Treatment, *, is_monitored: bool) -> No
 
 def _news(line: Line, before: Row, last: LastImport | None) -> dict[str, str]:
     """The cells that say something other than at the last import."""
-    old = last.cells if last else {}
-    news = {
-        name: text
-        for name, text in spelled(line.row).items()
-        if text != old.get(name) and name not in ABOUT_THE_PATIENT
-    }
-    if not news:
-        return news
+    cells, old = spelled(line.row), last.cells if last else {}
+    if cells.items() <= old.items():
+        return {}
+    news = {name: text for name, text in cells.items() if text != old.get(name) and name not in ABOUT_THE_PATIENT}
     if last and line.typed_grades == last.typed_grades:  # the clinic may have changed its scheme since
         news.pop("embryo_grades", None)
     for name in implied(outcome_in(before | line.row)):  # an export spells out what a negative test implies
@@ -218,7 +214,7 @@ def _news(line: Line, before: Row, last: LastImport | None) -> dict[str, str]:
 
 def _note_blanks(change: Change, fields: Collection[str]) -> None:
     line = change.line
-    for name in sorted(change.cells.keys() - line.row.keys() - DEFAULTED):
+    for name in sorted(name for name in change.cells if name not in line.row and name not in DEFAULTED):
         is_blank = name in fields and all(problem.column != name for problem in line.problems)
         if is_blank and (kept := spelling_of(name, change.row)):
             reason = f"The file is now blank here. A blank clears nothing, so {kept} is kept."

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from datetime import date
 from typing import Any, NamedTuple
 
-from apps.clinic import audit
-from apps.clinic.models import AuditEvent
 from apps.clinic.sources import Source
 from apps.cycles.models import Cycle, Dose, Visit
 from apps.imports.models import HIDDEN, UNDONE
@@ -15,9 +13,6 @@ from apps.patients import erased
 from ivf.record.rows import by_name
 from ivf.record.stimulation_checks import LONGEST_MONITORING
 from ivf.record.values import id_key
-
-IN_THE_APP = ("visit.changed", "dose.changed")
-BY_A_FILE = ("visit.changed_by_import", "dose.changed_by_import")
 
 
 class KnownCycle(NamedTuple):
@@ -82,36 +77,25 @@ def _cycle_of(line: VisitLine, with_id: dict[str, KnownCycle], hers: dict[str, l
 
 
 class Recorded:
-    """Some cycles' visits and doses, and which of their values a person entered."""
+    """Some cycles' visits and doses."""
 
     def __init__(self, keys: Sequence[int]) -> None:
         self.cycles = Cycle.objects.in_bulk(keys)
         self.visits: dict[int, dict[date, Visit]] = defaultdict(dict)
         self.doses: dict[int, list[Dose]] = defaultdict(list)
         self.taken_back: set[tuple[type, int, date]] = set()  # the days from which a person took a file's record
-        records: dict[str, Visit | Dose] = {}
-        for model in (Visit, Dose):
-            for each in model.objects.filter(cycle__in=keys).exclude(entered_in_error__in=[UNDONE, HIDDEN]):
-                if each.entered_in_error:
-                    if each.source == Source.FILE:
-                        self.taken_back.add((model, each.cycle_id, each.date))
-                    continue
-                records[audit.subject_name(model, each.pk)] = each
-                if isinstance(each, Visit):
-                    self.visits[each.cycle_id][each.date] = each
-                elif isinstance(each, Dose):
-                    self.doses[each.cycle_id].append(each)
+        for visit in Visit.objects.filter(cycle__in=keys).exclude(entered_in_error__in=[UNDONE, HIDDEN]):
+            self._note_taken_back(visit)
+            if not visit.entered_in_error:
+                self.visits[visit.cycle_id][visit.date] = visit
+        for dose in Dose.objects.filter(cycle__in=keys).exclude(entered_in_error__in=[UNDONE, HIDDEN]):
+            self._note_taken_back(dose)
+            if not dose.entered_in_error:
+                self.doses[dose.cycle_id].append(dose)
 
-        self._is_edited: dict[tuple[Visit | Dose, str], bool] = {}
-        patients = {cycle.patient_id for cycle in self.cycles.values()}
-        edits = AuditEvent.objects.filter(patient__in=patients, action__in=IN_THE_APP + BY_A_FILE).order_by("pk")
-        for action, subject, before, after in edits.values_list("action", "subject", "before", "after"):
-            if record := records.get(subject):
-                self._is_edited.update({(record, name): action in IN_THE_APP for name in after})
-                if "date" in before and record.source == Source.FILE:
-                    self.taken_back.add((type(record), record.cycle_id, date.fromisoformat(before["date"])))
-
-    def was_entered(self, record: Visit | Dose, name: str) -> bool:
-        """By a person or a feed, and not by a file. A value that someone cleared counts too."""
-        is_given = record.source != Source.FILE and getattr(record, name) is not None
-        return self._is_edited.get((record, name), is_given)
+    def _note_taken_back(self, entry: Visit | Dose) -> None:
+        if entry.source == Source.FILE:
+            days = [date.fromisoformat(day) for day in entry.moved_from or ()]
+            if entry.entered_in_error:
+                days.append(entry.date)
+            self.taken_back.update((type(entry), entry.cycle_id, day) for day in days)

@@ -1,8 +1,8 @@
 """Works out what a visits file would change, some cycles at a time, without writing anything."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from django.utils import timezone
 
@@ -24,7 +24,7 @@ COLUMN_OF = {unit: name for name, unit in DOSE_COLUMNS.items()}
 
 class Write(NamedTuple):
     model: type[Visit | Dose]
-    values: dict[str, Any]
+    values: Mapping[str, object]
     record: Visit | Dose | None = None  # the one to change
 
 
@@ -120,8 +120,10 @@ class _CycleStage:
         for name in OF_A_VISIT:
             if name not in row or row[name] == (old := getattr(event, name)):
                 continue
+            if name == "no_blood" and event.has_blood_results:
+                continue  # a result shows that some was taken
             was, now = _written(name, old), _written(name, row[name])
-            if self._recorded.was_entered(record, name):
+            if record.was_entered(name):
                 change.line.dispute(name, now, was)
             else:
                 event, change.changed[name] = event._replace(**{name: row[name]}), (was, now)
@@ -136,7 +138,7 @@ class _CycleStage:
             return
         was, now = _written(name, total), _written(name, dose.amount)
         is_taken_back = not standing and (Dose, self._cycle.pk, dose.date) in self._recorded.taken_back
-        if is_taken_back or any(self._recorded.was_entered(each, "amount") for each in standing or that_day):
+        if is_taken_back or any(each.was_entered("amount") for each in standing or that_day):
             line.dispute(name, now, stimulation.say_doses([each.event for each in that_day]))
             return
         found = list(dose_problems(dose, (), self._treatment))
@@ -153,5 +155,5 @@ class _CycleStage:
         change.changed[name] = was, now
 
 
-def _written(name: str, value: Any) -> str:
+def _written(name: str, value: object) -> str:
     return "" if value is None else MEASURED[name].kind.write(value)

@@ -19,7 +19,7 @@ from ivfclinic.plumbing.cells import escape
 if TYPE_CHECKING:
     from _typeshed import SupportsWrite
 
-ONLY_IF_USED = ("leading_only", "next_visit")
+ONLY_IF_USED = ("leading_only", "no_blood", "next_visit")
 
 
 def export_visits(file: "SupportsWrite[str]", *, by: User | None) -> None:

@@ -1,9 +1,8 @@
 """As much of a table as the page of its columns shows. It is kept with an upload, so that the page reads no file."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import filterfalse, islice
-from typing import Any
+from typing import TypedDict
 
 from apps.imports.files.sheets import SheetRow
 from apps.imports.files.table import Layout, Table
@@ -15,20 +14,46 @@ SPARE = 2500  # distinct cells beyond that, which go to the columns that they co
 LONGEST_CELL = 1001  # longer than any field allows
 
 
-def excerpt_of(table: Table) -> dict[str, Any]:
+class Excerpt(TypedDict):
+    """A `Table` as JSON."""
+
+    columns: dict[str, list[str]]
+    numbers: list[int]
+    faults: list[tuple[int, str, str]]  # the row, the reason and the name of its severity
+    namesakes: dict[str, str]
+    layout: tuple[str, str, int, str]
+    height: int
+    doubt: str
+    other_encodings: list[str]
+    sheets: list[str]
+    sheets_read: list[str]
+    lacking: list[tuple[str, str]]
+    exact: list[str]
+    counts_from_1904: bool
+    tallies: dict[str, dict[str, int]]
+
+
+def excerpt_of(table: Table) -> Excerpt:
     numbers = table.numbers[:ROWS]
     columns = {header: [cell[:LONGEST_CELL] for cell in cells[:ROWS]] for header, cells in table.columns.items()}
     tallies = _tallies(table)
     shown = set[str]().union(*columns.values(), *tallies.values())
-    return vars(table) | {
-        "columns": columns,
-        "numbers": numbers,
-        "faults": [
-            [number, fault.reason, fault.severity.name] for number in numbers if (fault := table.faults.get(number))
-        ],
-        "exact": sorted(table.exact & shown),
-        "tallies": tallies,
-    }
+    return Excerpt(
+        columns=columns,
+        numbers=numbers,
+        faults=[(row, fault.reason, fault.severity.name) for row in numbers if (fault := table.faults.get(row))],
+        namesakes=table.namesakes,
+        layout=table.layout,
+        height=table.height,
+        doubt=table.doubt,
+        other_encodings=table.other_encodings,
+        sheets=table.sheets,
+        sheets_read=table.sheets_read,
+        lacking=table.lacking,
+        exact=sorted(table.exact & shown),
+        counts_from_1904=table.counts_from_1904,
+        tallies=tallies,
+    )
 
 
 def _tallies(table: Table) -> dict[str, dict[str, int]]:
@@ -51,15 +76,22 @@ def _most_telling(table: Table, cells: Sequence[str]) -> str:
     return rival.cell if rival else next(filterfalse(str.isascii, cells), "")
 
 
-def table_of(excerpt: dict[str, Any]) -> Table:
+def table_of(excerpt: Excerpt) -> Table:
     """Past its rows each column goes on with its other common cells, which help to settle its notation."""
-    table = Table(**excerpt)
-    is_stacked = len(table.sheets_read) > 1
-    return replace(
-        table,
-        layout=Layout(*table.layout),
-        columns={header: [*cells, *table.tallies[header]] for header, cells in table.columns.items()},
-        numbers=[SheetRow.of(number, table.sheets_read) if is_stacked else number for number in table.numbers],
-        faults={number: Problem(None, reason, Severity[severity]) for number, reason, severity in excerpt["faults"]},
-        exact=frozenset(table.exact),
+    sheets_read, tallies = excerpt["sheets_read"], excerpt["tallies"]
+    return Table(
+        columns={header: [*cells, *tallies[header]] for header, cells in excerpt["columns"].items()},
+        numbers=[SheetRow.of(row, sheets_read) if len(sheets_read) > 1 else row for row in excerpt["numbers"]],
+        faults={row: Problem(None, reason, Severity[severity]) for row, reason, severity in excerpt["faults"]},
+        namesakes=excerpt["namesakes"],
+        layout=Layout(*excerpt["layout"]),
+        height=excerpt["height"],
+        doubt=excerpt["doubt"],
+        other_encodings=excerpt["other_encodings"],
+        sheets=excerpt["sheets"],
+        sheets_read=sheets_read,
+        lacking=excerpt["lacking"],
+        exact=frozenset(excerpt["exact"]),
+        counts_from_1904=excerpt["counts_from_1904"],
+        tallies=tallies,
     )

@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict, dataclass, replace
 from dataclasses import field as dataclass_field
-from typing import Any
+from typing import Any, TypedDict, get_type_hints
 
 from django.core.exceptions import ValidationError
 
@@ -25,7 +25,19 @@ CHOICES: dict[str, dict[str, str]] = {
     "decimal_mark": {".": "Point (1.25)", ",": "Comma (1,25)"},
     "date_order": {"day_first": "Day first (31/12/2023)", "month_first": "Month first (12/31/2023)"},
 }
-NEW_FIELD = {"label": str, "kind": str, "known": int, "unit": str, "options": str}
+
+
+class NewField(TypedDict, total=False):
+    """One of the clinic's own fields, by the columns of an `OwnField`."""
+
+    label: str
+    kind: str
+    known: int
+    unit: str
+    options: str
+
+
+NEW_FIELD = get_type_hints(NewField)
 
 
 @dataclass
@@ -41,7 +53,7 @@ class Mapping:
 
     columns: dict[str, Column] = dataclass_field(default_factory=dict)
     constants: dict[str, str] = dataclass_field(default_factory=dict)  # by field, what holds for every row
-    new_fields: dict[str, dict[str, Any]] = dataclass_field(default_factory=dict)  # the clinic's own, to be added
+    new_fields: dict[str, NewField] = dataclass_field(default_factory=dict)  # the clinic's own, to be added
     rows_are: str = "cycles"
     sheet: str = ""
     separator: str = ""
@@ -62,7 +74,7 @@ class Mapping:
         return Layout(self.sheet, self.separator, self.header_row, self.encoding)
 
     def own_field(self, name: str) -> OwnField:
-        return OwnField(name=name, **{"known": Moment.TRANSFER.value} | self.new_fields[name])
+        return OwnField(name=name, **NewField(known=Moment.TRANSFER.value) | self.new_fields[name])
 
     def to_json(self) -> dict[str, Any]:
         columns: dict[str, Any] = {

@@ -32,6 +32,7 @@ MEASURED = {
         *VISIT_FIELDS.values(),
         *(_dose(name, unit) for name, unit in DOSE_COLUMNS.items()),
         Field("leading_only", "Only the leading follicles were measured", YesNo()),
+        Field("no_blood", "No blood was taken", YesNo()),
         Field("next_visit", "Next visit", Day()),
     )
 }

@@ -29,6 +29,7 @@ class VisitRow(TypedDict, total=False, closed=True):
     dose_iu: float
     dose_ug: float
     leading_only: bool
+    no_blood: bool
     next_visit: date
 
     age: float

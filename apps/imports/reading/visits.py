@@ -40,10 +40,9 @@ def reject_second_visits(of_one_cycle: Iterable[VisitLine]) -> None:
 
 def visit_in(row: VisitRow) -> Visit | None:
     """`None` for a row that has only a dose."""
-    values = {name: by_name(row)[name] for name in OF_A_VISIT if name in row}
-    if not values.keys() - {"leading_only"} and doses_in(row):
-        return None
-    return Visit(row["date"], **values)
+    visit = Visit(row["date"], **{name: value for name, value in by_name(row).items() if name in OF_A_VISIT})
+    is_bare = visit._replace(leading_only=False) == Visit(visit.date)
+    return None if is_bare and doses_in(row) else visit
 
 
 def doses_in(row: VisitRow) -> list[Dose]:

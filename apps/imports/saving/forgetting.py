@@ -1,22 +1,28 @@
 """What the records of past imports say of one patient, and taking that out when she is erased."""
 
 from collections.abc import Collection, Iterator
-from typing import Any
+from datetime import datetime
 
-from apps.imports.checking.reports import Alteration, Remark, row_of
+from apps.imports.checking.reports import Alteration, Remark, Report, row_of
 from apps.imports.models import Import
 from apps.imports.saving.journal import Journal, keys_in
 from apps.patients.models import Identity
 from ivf.record.values import id_key
+from ivfclinic.plumbing import bulk
 
 LINK = "source_cycle_id"
 
 
-def reported(who: Identity) -> Iterator[dict[str, Any]]:
-    """The rejections, warnings and changes of her rows."""
+class Reported(Remark):
+    imported_at: datetime
+
+
+def reported(who: Identity) -> Iterator[Reported]:
+    """The rejections and warnings of her rows. What they changed is in the audit trail."""
     for source in _reported():
+        report: Report = source.report
         hers = _rows(source, who.patient_ids, who.cycle_ids)
-        for entry in (*source.report["rejected"], *source.report["warnings"], *source.changes):
+        for entry in report["rejected"] + report["warnings"]:
             if row_of(entry) in hers:
                 yield {"imported_at": source.at, **entry}
 
@@ -33,9 +39,10 @@ def forget(who: Identity, recipients: Collection[str]) -> None:
         for entries in (source.report["rejected"], source.report["warnings"], source.changes):
             entries[:] = [entry for entry in entries if not is_hers(entry)]
         source.row_ids = {row: ids for row, ids in source.row_ids.items() if row not in hers}
-        if is_spoilt := source.journal and _would_bring_back(Journal(**source.journal), who):
+        journal = Journal.of(source)
+        if is_spoilt := _would_bring_back(journal, who):
             # All that stays is whom it concerned, which the undoing of an earlier import asks.
-            source.journal = vars(Journal(patients=source.journal["patients"]))
+            source.journal = Journal(patients=journal.patients).to_json()
         if hers or linked or is_spoilt:
             source.save()
 
@@ -52,7 +59,12 @@ def _rows(source: Import, patient_ids: Collection[str], cycle_ids: Collection[st
 
 
 def _would_bring_back(journal: Journal, who: Identity) -> bool:
-    earlier = (values for rows in journal.overwritten.values() for values in rows.values())
-    return not who.patient_pks.isdisjoint(keys_in(journal.patients)) or any(
-        values.get(LINK) in who.cycle_pks or values.get("cells", {}).get(LINK) in who.cycle_ids for values in earlier
-    )
+    if not who.patient_pks.isdisjoint(keys_in(journal.patients)):
+        return True
+    return any(_links_to(who, columns) for rows in journal.overwritten.values() for columns in rows.values())
+
+
+def _links_to(who: Identity, columns: bulk.Columns) -> bool:
+    """Those of a cycle, or of an imported row."""
+    cells = columns.get("cells")
+    return columns.get(LINK) in who.cycle_pks or (isinstance(cells, dict) and cells.get(LINK) in who.cycle_ids)

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 from django.apps import apps
 from django.db.models import Model, QuerySet
 
 from apps.clinic.models import Record
-from apps.imports.models import HIDDEN, UNDONE
+from apps.imports.models import HIDDEN, UNDONE, Import
 from ivfclinic.plumbing import bulk
 
 AT_ONCE = 10_000
@@ -23,9 +23,17 @@ class Journal:
     """Each part is by the model's label."""
 
     inserted: dict[str, Runs] = field(default_factory=dict)
-    overwritten: dict[str, dict[str, dict[str, Any]]] = field(default_factory=dict)  # earlier values, by primary key
-    deleted: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
+    overwritten: dict[str, dict[str, bulk.Columns]] = field(default_factory=dict)  # earlier values, by primary key
+    deleted: dict[str, list[bulk.Columns]] = field(default_factory=dict)
     patients: Runs = field(default_factory=list)  # all those in the file
+
+    @classmethod
+    def of(cls, source: Import) -> Self:
+        """It is empty if the import has none."""
+        return cls(**source.journal or {})
+
+    def to_json(self) -> dict[str, object]:
+        return vars(self)
 
     @property
     def is_empty(self) -> bool:
@@ -56,10 +64,10 @@ class Journal:
             elif earlier := {name: old[name] for name in row if name != "version" and old[name] != row[name]}:
                 self._keep(model, row[key], earlier)
 
-    def _keep(self, model: type[Model], key: int, earlier: dict[str, Any]) -> None:
+    def _keep(self, model: type[Model], key: int, earlier: bulk.Columns) -> None:
         """Of two earlier values, the first."""
         kept = self.overwritten.setdefault(model._meta.label, {})
-        kept[str(key)] = earlier | kept.get(str(key), {})
+        kept[str(key)] = {**earlier, **kept.get(str(key), {})}
 
     def delete(self, rows: QuerySet[Any]) -> None:
         if found := list(rows.values()):
@@ -71,7 +79,8 @@ class Journal:
 
     def include(self, later: "Journal") -> None:
         for label, runs in later.inserted.items():
-            _extend(self.inserted.setdefault(label, []), sorted(keys_in(runs)))
+            for first, last in runs:
+                _add_run(self.inserted.setdefault(label, []), first, last)
         self.overwritten |= later.overwritten
         self.deleted |= later.deleted
 
@@ -110,9 +119,16 @@ def keys_in(runs: Runs) -> set[int]:
     return {key for first, last in runs for key in range(first, last + 1)}
 
 
-def _extend(runs: Runs, ascending: Iterable[int]) -> None:
-    for key in ascending:
-        if runs and runs[-1][1] == key - 1:
-            runs[-1][1] = key
-        else:
-            runs.append([key, key])
+def _extend(runs: Runs, ascending: Sequence[int]) -> None:
+    if ascending and ascending[-1] - ascending[0] == len(ascending) - 1:
+        _add_run(runs, ascending[0], ascending[-1])
+    else:
+        for key in ascending:
+            _add_run(runs, key, key)
+
+
+def _add_run(runs: Runs, first: int, last: int) -> None:
+    if runs and runs[-1][1] == first - 1:
+        runs[-1][1] = last
+    else:
+        runs.append([first, last])

@@ -1,7 +1,7 @@
 """Writes a staged file into the records. `drafts.py` says in which transactions."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from datetime import date
 from functools import lru_cache
 from typing import Any
@@ -10,7 +10,7 @@ from django.db.models import Max
 
 from apps.clinic import audit
 from apps.clinic.sources import Source, through
-from apps.cycles.models import CYCLE_COLUMNS, Cycle, Measurement, extras_of
+from apps.cycles.models import CYCLE_COLUMNS, EXTRAS, Cycle, Measurement
 from apps.embryos.models import Embryo, Observation, Outcome, Placement, Transfer
 from apps.imports.checking.staging import Change, Stage
 from apps.imports.models import Import, ImportedRow
@@ -71,14 +71,12 @@ def _cycles(journal: Journal, writes: Sequence[Change]) -> None:
 
 def _cycle_columns(change: Change) -> dict[str, Any]:
     row, values = change.row, by_name(change.row)
-    columns = {name: values[name] for name in CYCLE_COLUMNS if name in change.names}
-    given = values
-    if "worked_out" in row:
-        given = {name: values[name] for name in row if name in change.names or name not in row["worked_out"]}
-    if extras := extras_of(given):
-        columns["extras"] = extras
-    if own := own_values(row):
-        columns["own"] = own
+    columns = {name: values[name] for name in change.names.intersection(CYCLE_COLUMNS)}
+    from_the_chart = set(change.cycle.worked_out) - change.names
+    if extras := EXTRAS.intersection(row) - from_the_chart:
+        columns["extras"] = {name: values[name] for name in sorted(extras)}
+    if change.cycle.own:
+        columns["own"] = own_values(change.cycle.own)
     if "start_date" in change.names:
         start = row["start_date"]
         columns["start_date"], columns["start_year"] = (start, None) if isinstance(start, date) else (None, start)
@@ -97,20 +95,21 @@ def _measurements(journal: Journal, writes: Sequence[Change]) -> None:
     changed = {change.row["cycle_pk"]: change.names for change in writes if change.before}
     stored = Measurement.objects.valid().filter(cycle__in=among(changed.keys())).values_list("pk", "cycle", "name")
     journal.update(Measurement, {pk: REPLACED for pk, cycle, name in stored if name in changed[cycle]})
-    measurements = [
-        {
-            "patient_id": change.row["patient_pk"],
-            "cycle_id": change.row["cycle_pk"],
-            "name": name,
-            "unit": kind.unit,
-            "value": reading.value,
-            "comparator": reading.comparator,
-        }
-        for change in writes
-        for name, kind in RESULTS.items()
-        if name in change.names and (reading := by_name(change.row)[name])
-    ]
-    journal.insert(Measurement, measurements)
+    journal.insert(Measurement, [result for change in writes for result in _results(change)])
+
+
+def _results(change: Change) -> Iterator[bulk.Columns]:
+    row, readings = change.row, by_name(change.row)
+    for name, kind in RESULTS.items():
+        if name in change.names:
+            yield {
+                "patient_id": row["patient_pk"],
+                "cycle_id": row["cycle_pk"],
+                "name": name,
+                "unit": kind.unit,
+                "value": readings[name].value,
+                "comparator": readings[name].comparator,
+            }
 
 
 def _transfers(journal: Journal, writes: Sequence[Change]) -> None:
@@ -123,23 +122,14 @@ def _transfers(journal: Journal, writes: Sequence[Change]) -> None:
         ],
     )
     made = list(zip(keys, new, strict=True))
-    journal.insert(
-        Outcome,
-        [
-            {
-                "transfer_id": pk,
-                **Outcome.to_columns({name: by_name(row)[name] for name in OUTCOME_FIELDS if name in row}),
-            }
-            for pk, row in made
-        ],
-    )
+    journal.insert(Outcome, [{"transfer_id": pk, **_outcome_columns(row, row)} for pk, row in made])
 
     outcomes, regraded = {}, []
     corrections: dict[int, dict[str, Any]] = defaultdict(dict)
     for change in writes:
         if transfer := change.transfer:
-            if steps := {name: by_name(change.row)[name] for name in OUTCOME_FIELDS if name in change.names}:
-                outcomes[transfer.outcome_pk] = Outcome.to_columns(steps)
+            if steps := _outcome_columns(change.row, change.names):
+                outcomes[transfer.outcome_pk] = steps
             if "transfer_date" in change.names:
                 corrections[transfer.pk]["date"] = change.row["transfer_date"]
             if not change.names.isdisjoint(EMBRYO_FIELDS):
@@ -153,6 +143,11 @@ def _transfers(journal: Journal, writes: Sequence[Change]) -> None:
 
     numbered = Embryo.objects.filter(cycle__in=[c.row["cycle_pk"] for c in writes if c.before])
     _embryos(journal, made + regraded, dict(numbered.values_list("cycle").annotate(Max("number"))))
+
+
+def _outcome_columns(row: Row, names: Container[str]) -> bulk.Columns:
+    values = by_name(row)
+    return Outcome.to_columns({name: values[name] for name in OUTCOME_FIELDS if name in names})
 
 
 def _embryos(journal: Journal, transfers: Sequence[tuple[int, Row]], last_numbers: dict[int, int]) -> None:

@@ -15,11 +15,11 @@ def sequel(source: Import) -> Iterator[Journal]:
     """A clinical write. The block notes in the import's journal what it writes, and whom that concerns."""
     with clinical_write(), as_part_of_an_import():
         row = Import.objects.filter(pk=source.pk)
-        stored, undone_at = row.values_list("journal", "undone_at").get()
-        if undone_at:
+        now = row.only("journal", "undone_at").get()
+        if now.undone_at:
             raise Refused("Its import was undone while it was being taken in.")
-        journal, before = Journal(**stored or {}), latest_revision()
-        is_past_undoing = bool(stored) and journal.is_empty  # after an erasure
+        journal, before = Journal.of(now), latest_revision()
+        is_past_undoing = bool(now.journal) and journal.is_empty  # after an erasure
         yield journal
         if latest_revision() > before and not journal.is_empty and not is_past_undoing:
-            row.update(journal=vars(journal))
+            row.update(journal=journal.to_json())

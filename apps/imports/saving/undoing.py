@@ -23,7 +23,7 @@ def obstacle(source: Import) -> str:
         return "It has been undone already."
     if not source.journal:
         return "It changed nothing."
-    journal = Journal(**source.journal)
+    journal = Journal.of(source)
     patients = keys_in(journal.patients)
     if journal.is_empty:
         return "A patient whom it concerned has been erased since."
@@ -31,10 +31,9 @@ def obstacle(source: Import) -> str:
     revision = source.revision or 0
     since = Import.objects.published().filter(revision__gt=revision, journal__isnull=False)
     for later in since.in_brief().order_by("-revision"):
-        if not patients.isdisjoint(keys_in(later.journal["patients"])):
-            way_out = (
-                "It cannot be undone, after an erasure" if Journal(**later.journal).is_empty else "Undo that first"
-            )
+        its_journal = Journal.of(later)
+        if not patients.isdisjoint(keys_in(its_journal.patients)):
+            way_out = "It cannot be undone, after an erasure" if its_journal.is_empty else "Undo that first"
             return f"A later import, {later.file_name}, has some of the same patients. {way_out}."
     if edited := patients & revisions.edited_since(revision):
         return f"The records of {_some(edited)} have been changed in the app since."
@@ -60,7 +59,7 @@ def undo_import(source: Import, *, by: User | None) -> None:
     source = Import.objects.get(pk=source.pk)
     if reason := obstacle(source):
         raise Refused(f"This import cannot be undone. {reason}")
-    journal = Journal(**source.journal)
+    journal = Journal.of(source)
     journal.take_back()
     taken_back.send(Import, source=source)
     Import.objects.filter(pk=source.pk).update(undone_at=timezone.now(), journal=None)

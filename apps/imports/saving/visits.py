@@ -27,7 +27,9 @@ def add_new(journal: Journal, changes: Sequence[VisitChange]) -> None:
 
 def corrections(changes: Sequence[VisitChange]) -> Iterator[tuple[type[Model], int, bulk.Columns]]:
     for change in changes:
-        yield from ((write.model, write.record.pk, write.values) for write in change.writes if write.record)
+        for model, values, record in change.writes:
+            if record:
+                yield model, record.pk, {**values, "entered_by_hand": record.entered_after(values, by_hand=False)}
 
 
 def audit_entries(changes: Sequence[VisitChange]) -> Iterator[audit.Entry]:
