@@ -15,31 +15,53 @@ from django.conf import settings
 from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext, setup_test_environment
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 from django.utils import timezone
 
 from apps.clinic.models import User
+from apps.clinic.users import set_up_key
 from apps.cycles.models import Dose, Measurement, Visit
 from apps.demo.advised import add_advised_transfers
 from apps.demo.morning import Morning
 from apps.demo.motion import add_cohort
 from apps.embryos.models import Embryo, Transfer
-from apps.imports.models import Import
+from apps.imports.models import Import, SavedMapping
 from apps.jobs.models import Job
 from apps.learning.models import ModelVersion
+from apps.patients.actions import link_patients
 from apps.patients.models import Patient
 from apps.tvus.models import Analysis
 from benchmarks.measuring import command, new_clinic, scratch_file, seconds, show
-from tests.building import days_ago, form_data, make_cycle, make_embryos, make_own_field, simulated_file
+from tests.building import (
+    PASSWORD,
+    days_ago,
+    enrol,
+    form_data,
+    make_cycle,
+    make_embryos,
+    make_own_field,
+    make_patient,
+    simulated_file,
+)
 from tests.installation import installed
 from tests.servers import wait_for
-from tests.staff import hire
+from tests.staff import Staff, hire
 from tests.test_routes import PAGES
 from tests.tvus.files import SCAN, jpeg_dicom
 
 SEED = 2027  # used nowhere else
 TIMES, WARM_UP = 40, 6
-FIRST_VISITS = ("patient", "cycle", "consultation", "forecast", "dose", "embryo_grid", "plan")
+FIRST_VISITS = ("patient", "cycle", "open_cycle", "consultation", "forecast", "dose", "embryo_grid", "plan")
+# Timed apart, since each opens only at one step of signing in.
+SIGNED_OUT = ("account_login", "account_inactive")
+WITH_A_SECOND_FACTOR = (
+    "mfa_reauthenticate",
+    "mfa_view_recovery_codes",
+    "mfa_generate_recovery_codes",
+    "mfa_deactivate_totp",
+)
+OF_SIGNING_IN = ("set_up", *SIGNED_OUT, "mfa_activate_totp", *WITH_A_SECOND_FACTOR, "mfa_authenticate")
+OF_THE_PROVIDER = ("go_to_provider", "provider_answer", "link_provider")  # whose time is the hospital's server's
 HTMX = {"HX-Request": "true"}
 
 _ids = count(1)
@@ -98,13 +120,24 @@ def new_cycles(size):
 
 class Timer:
     def __init__(self, staff):
-        self.staff, self.here = (
-            staff,
-            Client(SERVER_NAME="localhost", headers={"Authorization": staff.headers["Authorization"]}),
-        )
-        self.here.force_login(User.objects.get(username=staff.name))
-        staff.sign_in()
-        staff.headers["X-CSRFToken"] = staff.hidden_fields("/")["csrfmiddlewaretoken"]
+        self.staff = staff
+        self.here = Client(SERVER_NAME="localhost", headers={"Authorization": staff.headers["Authorization"]})
+
+    def sign_in(self):
+        self.staff.sign_in()
+        self.staff.headers["X-CSRFToken"] = self.staff.hidden_fields("/")["csrfmiddlewaretoken"]
+        self.share_session()
+
+    def share_session(self):
+        """With this process, which counts the queries."""
+        self.here.cookies.load(self.staff.cookies.get_dict())
+
+    def page(self, name, *arguments):
+        path = reverse(name, args=arguments)
+        assert self.staff.get(path, allow_redirects=False).status_code == 200, f"{name} does not open."
+        self.share_session()
+        is_slow = seconds(lambda: self.staff.get(path)) > 0.5
+        self(f"page: {name}", lambda: path, 3 if is_slow else TIMES)
 
     def __call__(self, name, make, times=TIMES):
         """`make` gives a path or a `Call` for each turn, outside the time. One more turn counts the queries."""
@@ -130,6 +163,21 @@ class Timer:
         show(name, f"{seconds(lambda: self.send(call).raise_for_status()):.2f} s")
 
 
+def signing_in(timer):
+    """As a user meets them, from signing in to having a second factor."""
+    staff = timer.staff
+    for name in SIGNED_OUT:
+        timer.page(name)
+    timer.sign_in()
+    staff.submit(reverse("account_reauthenticate"), password=PASSWORD)
+    timer.page("mfa_activate_totp")
+    enrol(timer.here)
+    for name in WITH_A_SECOND_FACTOR:
+        timer.page(name)
+    staff.sign_in()
+    timer.page("mfa_authenticate")
+
+
 def pages(timer, size, fresh):
     """Every page that opens, found from the addresses themselves."""
     staff, shown = timer.staff, next(fresh)
@@ -138,6 +186,8 @@ def pages(timer, size, fresh):
     recording = staff.upload(shown.pk, scan).json()["id"]
     assert staff.ending(staff.mark(recording)) == "done"
     show("API: a two-minute recording, from upload to analysis", f"{time.perf_counter() - start:.1f} s")
+    earlier_analysis = Analysis.objects.last().pk
+    assert staff.ending(staff.mark(recording, SCAN.midline[::-1])) == "done"
     renamed = simulated_file(size, seed=SEED).replace(b",age,", b",Alter,", 1)
     uploading = seconds(lambda: staff.submit("/history/", files={"file": renamed}).raise_for_status())
     show("page: from uploading a history to its columns", f"{uploading:.1f} s")
@@ -157,6 +207,12 @@ def pages(timer, size, fresh):
         "stored_advice": [advice["transfer"]],
         **dict.fromkeys(("edit_result", "withdraw_result"), (Measurement.objects.filter(name="afc").last().pk,)),
         "recording_replay": [recording, Analysis.objects.last().pk],
+        "recording_analysis": [recording, earlier_analysis],
+        "recording_frame": [recording, 0],
+        "saved_mapping": [SavedMapping.objects.create(name="Ours", content=Import.objects.first().mapping).pk],
+        "withdraw_link": [link_patients(make_patient(), make_patient(), "partner", by=None).pk],
+        "join_patients": [Patient.objects.create(clinic_id=make_patient().clinic_id.lower(), shares_id=True).pk],
+        "warmed-eggs": [make_cycle(cycle_type="frozen_eggs").pk],
         "model_version": [ModelVersion.objects.get(question="transfer").pk],
         "job": [Job.objects.last().pk],
         **dict.fromkeys(("chart", "add_visit", "add_dose", "trigger"), (visit.cycle_id,)),
@@ -185,18 +241,16 @@ def pages(timer, size, fresh):
     not_opened = []
     for route in PAGES:
         name, pattern = route.name, str(route.pattern)
-        try:
-            path = reverse(name, args=arguments.get(name, [by_path.get(pattern.split("/")[0], 1)] * ("<" in pattern)))
-        except NoReverseMatch:
-            path = ""
         if name in FIRST_VISITS:
             timer(f"page: {name}, first visits", lambda name=name: first_visit(name))
-        elif path and (status := staff.get(path, allow_redirects=False).status_code) == 200:
-            slow = seconds(lambda path=path: staff.get(path)) > 0.5
-            timer(f"page: {name}", lambda path=path: path, 3 if slow else TIMES)
-        elif not path or status != 405:
-            not_opened.append(name)
-    show("Did not open as a page in this clinic:", " ".join(not_opened))
+        elif name not in (*OF_SIGNING_IN, *OF_THE_PROVIDER):
+            given = arguments.get(name, [by_path.get(pattern.split("/")[0], 1)] * pattern.count("<"))
+            status = staff.get(reverse(name, args=given), allow_redirects=False).status_code
+            if status == 200:
+                timer.page(name, *given)
+            elif status != 405:  # which only takes a form
+                not_opened.append(name)
+    show("Did not open as a page in this clinic:", " ".join(not_opened) or "none")
 
 
 def forms(timer, fresh):
@@ -261,10 +315,14 @@ def main(size, only=""):
         other_commands(clinic, size)
     recent_work(clinic, size, User.objects.create(username="simulated"))
     with clinic.serving():
-        (staff,) = hire(clinic, "benchmark")
-        wait_for(lambda: staff.health()["status"] == "ok")
+        stranger = Staff(clinic.address, "", "")
+        wait_for(lambda: stranger.health()["status"] == "ok")
         memory(clinic, "idle after starting")
+        Timer(stranger).page("set_up", set_up_key())
+        staff, newcomer = hire(clinic, "benchmark", "newcomer")
+        signing_in(Timer(newcomer))
         timer, fresh = Timer(staff), new_cycles(size)
+        timer.sign_in()
         pages(timer, size, fresh)
         api(timer, fresh)
         forms(timer, fresh)
