@@ -73,3 +73,23 @@ def test_taking_back_a_transfer_warns_that_its_outcome_goes_too(signed_in, clini
     assert "Its outcome goes with it" not in client.get(address).text
     record_outcome(transfer.outcome, {"hcg_positive": True}, version=1, by=None)
     assert "Its outcome goes with it" in client.get(address).text
+
+
+def test_a_recipient_is_not_told_of_her_own_eggs(signed_in, clinician):
+    client, cycle = signed_in(clinician), make_cycle(age=45, egg_source="donor", egg_age=26)
+    make_embryos(cycle, "4AA 4BB")
+    consultation = client.get(reverse("consultation", args=[cycle.pk]))
+    handout = client.get(reverse("handout", args=[consultation.context["advice"].pk]))
+    for page in (consultation, handout):
+        assert "eggs or embryos" in page.text
+        assert "own eggs" not in page.text
+
+
+def test_an_aneuploid_embryo_stands_out_and_her_handout_says_that_it_is_not_counted(signed_in, embryologist):
+    client, retrieval = signed_in(embryologist), make_cycle(start_date=days_ago(90), no_transfer="deferred")
+    make_embryos(retrieval, "5AA", pgt="aneuploid", storage="frozen")
+    make_embryos(retrieval, "4BB", pgt="euploid", storage="frozen")
+    frozen = make_cycle(retrieval.patient, cycle_type="frozen")
+    assert '<span class="tag failed">Aneuploid' in client.get(reverse("warming", args=[frozen.pk])).text
+    advice = client.get(reverse("family", args=[frozen.pk])).context["advice"]
+    assert "any embryo that cannot be transferred" in client.get(reverse("forecast_handout", args=[advice.pk])).text

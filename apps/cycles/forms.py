@@ -114,7 +114,7 @@ class SectionForm(CatalogueForm):
         if len(chosen) > 1:
             self.add_error("no_transfer", "It was either cancelled before, or ended after. Choose only one.")
         elif not chosen and not self.cycle.ending:
-            self.add_error("cancelled", "Choose why it ended.")
+            self.add_error(None, "Choose why it ended.")
 
     def unusual(self) -> Iterator[str]:
         yield from super().unusual()

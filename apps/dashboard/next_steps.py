@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from datetime import date, timedelta, tzinfo
 from typing import NamedTuple
 
+from django.template.defaultfilters import pluralize
+
 from apps.dashboard import tasks
 from apps.dashboard.open_cycles import Entry, OpenCycle
 from apps.dashboard.tasks import Heading, Task
@@ -216,7 +218,8 @@ def _trigger_decision(cycle: OpenCycle, morning: Morning) -> Iterator[Task]:
     elif cycle.waits_until:
         return  # her next visit says so
     elif (ready := readiness(treatment, morning.thresholds, today)) and ready.is_ready and ready.likely_on:
-        large = f"{ready.large} of {morning.thresholds.ready_mm:g} mm or more {_on(ready.likely_on, today)}"
+        follicles = f"{ready.large} follicle{pluralize(ready.large)}"
+        large = f"{follicles} of {morning.thresholds.ready_mm:g} mm or more {_on(ready.likely_on, today)}"
         yield Task(Heading.DECISIONS, f"Trigger or wait: {large}", tasks.DECIDE_TRIGGER)
 
 

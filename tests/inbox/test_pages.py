@@ -103,3 +103,4 @@ def test_health_and_today_report_a_feed_that_has_stopped_or_gone_quiet(settings,
         Feed.note("laboratory", open_at=timezone.now(), delivered_at=timezone.now() - timedelta(hours=hours))
         assert (health.report().working["feeds"], health.report().working["laboratory_feed"]) == (True, is_well)
     assert "has gone quiet" in browser.get(reverse("today")).text
+    assert "tell your IT" in browser.get(reverse("inbox")).text

@@ -205,7 +205,7 @@ def test_a_decision_to_wait_books_a_scan_and_leaves_today_until_something_change
     browser = signed_in(clinician)
 
     def is_to_decide():
-        return "Trigger or wait" in browser.get(reverse("today")).text
+        return "Trigger or wait: 3 follicles of 17 mm or more" in browser.get(reverse("today")).text
 
     def wait(**typed):
         data = form_data(chart(browser, cycle), wait=days_ago(-1).isoformat(), **typed)
