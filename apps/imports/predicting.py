@@ -78,11 +78,13 @@ def _with_alerts(treatment: Treatment, thresholds: Thresholds, today: date) -> T
 
 def _check_sources(lines: list[Line], cycles: list[Treatment]) -> None:
     """A source cycle that is not in the file is passed over. One that is there must be possible."""
-    by_id = {cycle.cycle_id: cycle for cycle in cycles if cycle.cycle_id}
-    for at, cycle in enumerate(cycles):
-        if (source := by_id.get(cycle.source_cycle_id or "")) and (reason := source_objection(cycle, source)):
-            cycles[at] = cycle._replace(source_cycle_id=None)
-            lines[at].reject(None, f"Its source_cycle_id cannot be right. {reason}")
+    by_id = {line.row["cycle_id"]: line.row for line in lines if "cycle_id" in line.row}
+    for at, line in enumerate(lines):
+        if (source := by_id.get(line.row.get("source_cycle_id", ""))) and (
+            reason := source_objection(line.row, source)
+        ):
+            cycles[at] = cycles[at]._replace(source_cycle_id=None)
+            line.reject(None, f"Its source_cycle_id cannot be right. {reason}")
 
 
 def _doubts_by_patient(lines: list[Line]) -> Doubts:

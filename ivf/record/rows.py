@@ -124,6 +124,9 @@ class Row(TypedDict, total=False, closed=True):
     course: Course
 
 
+KEYS = Row.__optional_keys__
+
+
 def by_name(row: Mapping[str, object]) -> dict[str, Any]:
     """The row itself, for code that goes through the catalogue. Any other spells out its key, which mypy checks."""
     return cast("dict[str, Any]", row)
@@ -141,3 +144,7 @@ def known_columns(names: Iterable[str], values: Iterable[object]) -> Row:
 
 def outcome_in(row: Row) -> Outcome:
     return Outcome._make(map(row.get, Outcome._fields))
+
+
+def has_own_fields(row: Row) -> bool:
+    return not KEYS.issuperset(row)

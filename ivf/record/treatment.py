@@ -216,8 +216,8 @@ _ALL_PARTS = itemgetter(*Treatment._fields)
 def from_row(row: Row) -> Treatment:
     """As it was recorded, and by itself. `as_of.complete` adds what follows from it, and from her other cycles."""
     values = _DEFAULTS | by_name(row)
-    if len(values) > len(_DEFAULTS) and (own := [key for key in row if is_own(key)]):
-        values["own"] = {key: values[key] for key in own}
+    if len(values) > len(_DEFAULTS):
+        values["own"] = {key: values[key] for key in row if is_own(key)}
     for part, blank, read in _SECTIONS_OF_A_ROW:
         if (section := read(values)) != blank:
             values[part] = blank._make(section)

@@ -11,6 +11,7 @@ from apps.imports.models import Import
 from ivf.record.catalogue import FIELDS
 from ivf.record.outcomes import with_implied
 from ivf.record.problems import Problem, Severity
+from ivf.record.rows import outcome_in
 from ivf.record.values import quote
 
 # Twins follow about one in five of these, so by chance there would be none in fewer than 1 file in 500.
@@ -30,19 +31,19 @@ class Findings:
         self._heartbeats_after_two = Counter[int | None]()
 
     def add(self, change: Change) -> None:
-        cycle = change.cycle
+        row = change.row
         if not change.before:
             self._new += 1
-            self._unnamed += change.row["patient_id"].startswith(UNNAMED)
-        if cycle.was_transferred:
+            self._unnamed += row["patient_id"].startswith(UNNAMED)
+        if change.has_transfer:
             self._transfers += 1
-            outcome = with_implied(cycle.outcome)
+            outcome = with_implied(outcome_in(row))
             if outcome.heartbeats is not None:
                 self._outcomes["heartbeats", outcome.heartbeats > 0] += 1
             if outcome.live_births is not None or outcome.heartbeats == 0:
                 self._outcomes["live_births", bool(outcome.live_births)] += 1
-        if (cycle.transfer.embryos_transferred or 0) > 1:
-            self._heartbeats_after_two[cycle.outcome.heartbeats] += 1
+        if row.get("embryos_transferred", 0) > 1:
+            self._heartbeats_after_two[row.get("heartbeats")] += 1
 
     @property
     def totals(self) -> dict[str, int]:

@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from apps.imports.reading.lines import Line
-from ivf.record.catalogue import SOURCES, WITH_RETRIEVAL
-from ivf.record.treatment import Treatment
+from ivf.record.catalogue import SOURCES
+from ivf.record.dates import is_before
+from ivf.record.rows import Row
 from ivf.record.values import id_key
 
 UNNAMED = "unnamed-"
@@ -34,17 +35,17 @@ def own_patient_id(cycle_id: str) -> str:
     return UNNAMED + hashlib.sha256(cycle_id.encode()).hexdigest()[:16]
 
 
-def source_objection(cycle: Treatment, source: Treatment | None) -> str:
+def source_objection(row: Row, source: Row | None) -> str:
     """Why `source` cannot be the retrieval that gave this cycle its embryos, or blank."""
-    if cycle.cycle_type in WITH_RETRIEVAL:
+    if row.get("cycle_type") not in SOURCES:
         return "Only a frozen cycle has a source cycle."
     if source is None:
         return "There is no fresh cycle with this ID."
-    if source.cycle_type not in SOURCES[cycle.cycle_type]:
+    if source.get("cycle_type", "fresh") not in SOURCES[row["cycle_type"]]:
         return "That type of cycle cannot be its source."
-    if cycle.is_before(source):
+    if is_before(row.get("start_date"), source.get("start_date")):
         return "That cycle started after this one."
-    named = {id_ for id_ in (cycle.patient_id, source.patient_id) if id_ and not id_.startswith(UNNAMED)}
-    if len(named) > 1 and not cycle.has_donor_eggs:
+    named = {id_ for id_ in (row.get("patient_id"), source.get("patient_id")) if id_ and not id_.startswith(UNNAMED)}
+    if len(named) > 1 and row.get("egg_source") != "donor":
         return "That cycle is another patient's, and this one is not marked as using donor eggs."
     return ""

@@ -40,7 +40,6 @@ class Change:
 
     line: Line
     row: Row  # as it will stand
-    cycle: Treatment  # the same, for the rules
     names: set[str]  # the fields to write
     cells: dict[str, str]  # to remember as last imported
     before: Row | None = None
@@ -52,6 +51,11 @@ class Change:
     @property
     def is_news(self) -> bool:
         return bool(self.names) or not self.last or self.cells != self.last.cells
+
+    @property
+    def has_transfer(self) -> bool:
+        count = self.row.get("embryos_transferred")
+        return count > 0 if count is not None else from_row(self.row).was_transferred
 
 
 @dataclass
@@ -101,7 +105,7 @@ def stage(lines: Sequence[Line], shared: Shared) -> Stage:
             _check_transfer(change, staged.existing)
         if not line.is_rejected:
             line.problems += dates.objections(change.row, change.names)
-            line.problems += warmings.objections(change.cycle, change.names)
+            line.problems += warmings.objections(change.row, change.names)
         if not line.is_rejected:
             staged.changes.append(change)
             sources[line.row["cycle_id"]] = change.row
@@ -130,7 +134,7 @@ def _check_source(line: Line, sources: dict[str, Row]) -> None:
     if (source_id := line.row.get("source_cycle_id")) is None:
         return
     merged, source = sources.get(line.row["cycle_id"], Row()) | line.row, sources.get(source_id)
-    if reason := source_objection(from_row(merged), from_row(source) if source else None):
+    if reason := source_objection(merged, source):
         del line.row["source_cycle_id"]
         line.problems.append(Problem("source_cycle_id", f"{reason} It is left blank.", Severity.UNREADABLE))
 
@@ -143,9 +147,9 @@ def _new(line: Line, sources: dict[str, Row], withdrawn: set[tuple[str, str]]) -
     row.setdefault("egg_source", sources.get(row.get("source_cycle_id", ""), Row()).get("egg_source", "own"))
     if withdrawn and (id_key(row["patient_id"]), row["cycle_id"]) in withdrawn:
         line.reject("cycle_id", "This cycle has been marked as entered in error, and is not brought back.")
-    cycle = from_row(row)
-    line.problems += problems_of_a_change(None, cycle)
-    return Change(line, row, cycle, set(row), spelled(row))
+    if "egg_age" in row:  # nothing else is held against a new cycle alone
+        line.problems += problems_of_a_change(None, from_row(row))
+    return Change(line, row, set(row), spelled(row))
 
 
 def _merged(line: Line, before: Row, existing: Existing) -> Change:
@@ -154,12 +158,11 @@ def _merged(line: Line, before: Row, existing: Existing) -> Change:
         line.reject("patient_id", "This cycle ID belongs to another patient.")
     last = existing.last_imports.get(before["cycle_pk"])
     old = last.cells if last else {}
-    stored = from_row(before)
-    change = Change(line, before.copy(), stored, set(), dict(old), before, last)
+    change = Change(line, before.copy(), set(), dict(old), before, last)
 
     for name, text in _news(line, before, last).items():
         if text != (current := spelling_of(name, before)):
-            if current != old.get(name) and name not in stored.worked_out:
+            if current != old.get(name) and name not in before.get("worked_out", ()):
                 line.dispute(name, text, current)
                 line.typed_grades = last.typed_grades if last and name == "embryo_grades" else line.typed_grades
                 continue
@@ -172,7 +175,7 @@ def _merged(line: Line, before: Row, existing: Existing) -> Change:
         explained = odd.difference(problems(from_row(change.row)))
         line.problems = [problem for problem in line.problems if problem not in explained]
     if change.names:
-        _check_again(change, stored, is_monitored=stored.cycle_pk in existing.monitored)
+        _check_again(change, from_row(before), is_monitored=before["cycle_pk"] in existing.monitored)
     return change
 
 
@@ -183,14 +186,14 @@ def _check_again(change: Change, stored: Treatment, *, is_monitored: bool) -> No
         for name in set(OUTCOME_COUNTS) - line.row.keys():
             by_name(row).pop(name, None)
     told = {*line.problems, *problems(stored)}
-    change.cycle, found = settle(row)
+    merged, found = settle(row)
     for problem in found:
         is_news = problem.severity is Severity.UNUSUAL and problem not in told
         if is_news or problem.severity is Severity.IMPOSSIBLE:
             line.problems.append(problem)
-    line.problems += problems_of_a_change(stored, change.cycle)
+    line.problems += problems_of_a_change(stored, merged)
     if is_monitored and not change.names.isdisjoint(CYCLE_DATES):
-        line.problems += dating_problems(stored.cycle_pk, change.cycle)
+        line.problems += dating_problems(stored.cycle_pk, merged)
     if grades := row.get("embryo_grades"):
         try:  # the day and the grades may have come from different files
             read_grades(write_grades(grades), row.get("transfer_day"))
@@ -224,17 +227,16 @@ def _note_blanks(change: Change, fields: Collection[str]) -> None:
 def _check_transfer(change: Change, existing: Existing) -> None:
     """A file cannot say which of the embryos in the app it means."""
     row, line, transfer = change.row, change.line, change.transfer
-    if transfer is None and not change.cycle.was_transferred:
+    if transfer is None and not change.has_transfer:
         for name in sorted(change.names & OF_A_TRANSFER):
             del by_name(row)[name], change.cells[name]
-            change.cycle = from_row(row)
             change.names.remove(name)
             line.problems.append(Problem(name, "No transfer is recorded, so this is not kept.", Severity.UNREADABLE))
     elif transfer is None:
         waiting = existing.with_embryos_waiting
         if row["cycle_id"] in waiting or row.get("source_cycle_id") in waiting:
             line.reject("embryos_transferred", "Its embryos are kept in the app, so record this transfer there.")
-    elif not change.cycle.was_transferred:
+    elif not change.has_transfer:
         line.reject("embryos_transferred", "This cycle has a transfer. If that is wrong, mark it as entered in error.")
     elif not transfer.is_imported and (names := change.names.intersection(EMBRYO_FIELDS)):
         line.reject(min(names), "This transfer was recorded in the app, so change its embryos there.")

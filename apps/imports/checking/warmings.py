@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 
 from apps.imports.checking.existing import KnownWarming
 from ivf.record.problems import IMPOSSIBLE, Problem
+from ivf.record.rows import Row
 from ivf.record.transfers import after_a_warming, before_a_warming
-from ivf.record.treatment import Treatment
+from ivf.record.treatment import from_row
 
 OF_THE_EGGS = {"cycle_type", "egg_source"}
 OF_A_LOT = {"eggs_frozen", "mature_oocytes", "oocytes"}
@@ -19,9 +20,10 @@ class Warmings:
             for cycle in {warming.origin, warming.user}:
                 self.by_cycle[cycle].append(warming)
 
-    def objections(self, cycle: Treatment, changed: set[str]) -> Iterator[Problem]:
-        if not (warmings := self.by_cycle.get(cycle.cycle_id)):
+    def objections(self, row: Row, changed: set[str]) -> Iterator[Problem]:
+        if not (warmings := self.by_cycle.get(row["cycle_id"])):
             return
+        cycle = from_row(row)
         if names := changed & OF_THE_EGGS:
             yield Problem(min(names), "A warming in the app rests on this, so change it there.", IMPOSSIBLE)
         for day in sorted({each.on for each in warmings if each.on}):

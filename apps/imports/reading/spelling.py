@@ -6,10 +6,10 @@ from typing import Any
 
 from ivf.record.catalogue import FIELDS
 from ivf.record.grades import write_grades
-from ivf.record.rows import Row, by_name
+from ivf.record.rows import KEYS, Row, by_name
 from ivf.record.values import Text, YesNo, plain
 
-NOT_CELLS = Row.__optional_keys__ - FIELDS.keys()
+NOT_CELLS = KEYS - FIELDS.keys()
 # Most columns have few distinct values, so each remembers what it has written.
 WRITERS: dict[str, Callable[[Any], str]] = {
     name: str if isinstance(field.kind, Text) else lru_cache(4096)(field.kind.write) for name, field in FIELDS.items()

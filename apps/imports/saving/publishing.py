@@ -20,8 +20,9 @@ from apps.patients.models import Patient
 from ivf.record.catalogue import EMBRYO_FIELDS, OUTCOME_FIELDS, RESULTS
 from ivf.record.grades import Grade
 from ivf.record.own import own_values
-from ivf.record.rows import Row, by_name
+from ivf.record.rows import Row, by_name, has_own_fields, outcome_in
 from ivf.record.stage import is_history
+from ivf.record.treatment import Treatment
 from ivf.record.values import id_key
 from ivfclinic.plumbing import bulk
 from ivfclinic.plumbing.keys import among
@@ -52,7 +53,7 @@ def publish(journal: Journal, changes: Sequence[Change], source: Import) -> None
     for start in range(0, len(writes), AT_ONCE):
         batch = writes[start : start + AT_ONCE]
         _measurements(journal, batch)
-        _transfers(journal, [change for change in batch if change.cycle.was_transferred])
+        _transfers(journal, [change for change in batch if change.has_transfer])
     _provenance(journal, changes, source)
 
 
@@ -72,16 +73,18 @@ def _cycles(journal: Journal, writes: Sequence[Change]) -> None:
 def _cycle_columns(change: Change) -> dict[str, Any]:
     row, values = change.row, by_name(change.row)
     columns = {name: values[name] for name in change.names.intersection(CYCLE_COLUMNS)}
-    from_the_chart = set(change.cycle.worked_out) - change.names
+    from_the_chart = set(row.get("worked_out", ())) - change.names
     if extras := EXTRAS.intersection(row) - from_the_chart:
         columns["extras"] = {name: values[name] for name in sorted(extras)}
-    if change.cycle.own:
-        columns["own"] = own_values(change.cycle.own)
+    if has_own_fields(row):
+        columns["own"] = own_values(row)
     if "start_date" in change.names:
         start = row["start_date"]
         columns["start_date"], columns["start_year"] = (start, None) if isinstance(start, date) else (None, start)
     if not change.before or ("start_date" in change.names and "course" not in row):
-        columns["is_history"] = is_history(change.cycle, date.today())
+        columns["is_history"] = is_history(
+            Treatment(start_date=row.get("start_date"), outcome=outcome_in(row)), date.today()
+        )
     if row.get("embryos_transferred") == 0:
         columns["no_transfer"] = (
             Cycle.NoTransfer.NO_EMBRYO if "heartbeats" in row else Cycle.NoTransfer.DEFERRED
