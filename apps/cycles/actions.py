@@ -14,8 +14,9 @@ from ivf.record.checks import problems_of_a_change, require_possible
 from ivf.record.own import is_own, own_values
 from ivf.record.problems import refuse_impossible
 from ivf.record.rows import known
+from ivf.record.sections import Outcome
 from ivf.record.stage import is_history
-from ivf.record.treatment import Treatment, from_row
+from ivf.record.treatment import from_row
 from ivfclinic.plumbing.turns import clinical_write
 
 
@@ -59,7 +60,7 @@ def _checked(cycle: Cycle, columns: dict[str, Any]) -> dict[str, Any]:
             FIELDS["start_date"].kind.read(str(start))
         except Refused as refusal:
             raise Refused(str(refusal), "start_date") from None
-        if cycle.is_history and not is_history(Treatment(start_date=start), date.today()):
+        if cycle.is_history and not is_history(start, Outcome(), date.today()):
             columns["is_history"] = False
         if born := cycle.patient.date_of_birth:
             columns["age"] = age_at_start(start, born, "start_date")

@@ -126,7 +126,8 @@ def require_possible(cycle: Treatment) -> None:
 
 def _oddities(cycle: Treatment) -> Iterator[Problem]:
     for part, fields in IS_USUAL.items():
-        section = getattr(cycle, part)
+        if (section := getattr(cycle, part)) is SECTIONS[part]:
+            continue
         for name, at, is_usual in fields:
             if (value := section[at]) is not None and not is_usual(value) and not isnan(value):
                 yield Problem(name, f"{FIELDS[name].label} of {USUAL[name].say(value)} is unusual.", UNUSUAL)

@@ -6,10 +6,11 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from ivf.record.as_of import first_day
+from ivf.record.dates import Start
 from ivf.record.dish import BLASTOCYST_DAY
 from ivf.record.earlier import LONGEST_PREGNANCY
 from ivf.record.outcomes import with_implied
-from ivf.record.sections import Regimen, Trigger
+from ivf.record.sections import Outcome, Regimen, Trigger
 from ivf.record.stimulation import TRIGGER_TO_RETRIEVAL, first_dose_on
 from ivf.record.transfers import LAST_DAY_IN_CULTURE, days_pregnant
 from ivf.record.treatment import Treatment
@@ -68,7 +69,7 @@ class Position(NamedTuple):
 def position(treatment: Treatment, today: date) -> Position:
     """For a cycle as `as_of.complete` gives it. Time alone never ends one that the clinic follows."""
     course = treatment.course
-    if not course.is_followed and not course.in_culture and is_history(treatment, today):
+    if not course.is_followed and not course.in_culture and is_history(treatment.start_date, treatment.outcome, today):
         return Position(Stage.ENDED)
     if treatment.was_transferred:
         return _after_the_transfer(treatment, today)
@@ -95,14 +96,11 @@ def under_way(cycles: Iterable[Treatment], today: date) -> Treatment | None:
     return next(iter(pregnant[::-1] or begun[::-1] or ahead or planned[::-1]), None)
 
 
-def is_history(treatment: Treatment, on: date) -> bool:
+def is_history(start: Start | None, outcome: Outcome, on: date) -> bool:
     """Whether a cycle that a file brings on this day is over, even if the file does not say how it ended."""
-    start = treatment.start_date
-    if not isinstance(start, date):
+    if not isinstance(start, date) or on - start > LONGEST_PREGNANCY:
         return True
-    if on - start > LONGEST_PREGNANCY:
-        return True
-    return on - start > UNDER_WAY_FOR and not with_implied(treatment.outcome).is_open
+    return on - start > UNDER_WAY_FOR and not with_implied(outcome).is_open
 
 
 def day_of_the_eggs(treatment: Treatment) -> date | None:

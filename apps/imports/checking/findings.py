@@ -9,9 +9,9 @@ from apps.imports.mapping.names import FROZEN_WORDS
 from apps.imports.mapping.sheet import NO_ZEROS, Sheet, may_have_lost_zeros
 from apps.imports.models import Import
 from ivf.record.catalogue import FIELDS
-from ivf.record.outcomes import with_implied
+from ivf.record.outcomes import DECIDING, decided_by
 from ivf.record.problems import Problem, Severity
-from ivf.record.rows import outcome_in
+from ivf.record.rows import by_name
 from ivf.record.values import quote
 
 # Twins follow about one in five of these, so by chance there would be none in fewer than 1 file in 500.
@@ -37,7 +37,7 @@ class Findings:
             self._unnamed += row["patient_id"].startswith(UNNAMED)
         if change.has_transfer:
             self._transfers += 1
-            outcome = with_implied(outcome_in(row))
+            outcome = decided_by(*map(by_name(row).get, DECIDING))
             if outcome.heartbeats is not None:
                 self._outcomes["heartbeats", outcome.heartbeats > 0] += 1
             if outcome.live_births is not None or outcome.heartbeats == 0:

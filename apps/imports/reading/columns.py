@@ -172,7 +172,7 @@ def decoded(cells: Sequence[str], column: Column, field: Field) -> dict[str, str
     kept = UNKNOWN if field.default else DASHES if isinstance(field.kind, PositiveOrNegative) else ()
     codes = {cell.casefold(): text for cell, text in column.codes.items()}
     texts = {}
-    for cell in dict.fromkeys(cells):
+    for cell in dict.fromkeys(cells if any(cells) else cells[:1]):  # a standard sheet has many blank columns
         text = codes.get(cell.casefold(), cell) if codes else cell
         if not text.isascii() and not isinstance(field.kind, Identifier):
             text = _in_usual_letters(text, field)

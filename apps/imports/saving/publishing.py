@@ -22,7 +22,6 @@ from ivf.record.grades import Grade
 from ivf.record.own import own_values
 from ivf.record.rows import Row, by_name, has_own_fields, outcome_in
 from ivf.record.stage import is_history
-from ivf.record.treatment import Treatment
 from ivf.record.values import id_key
 from ivfclinic.plumbing import bulk
 from ivfclinic.plumbing.keys import among
@@ -82,9 +81,7 @@ def _cycle_columns(change: Change) -> dict[str, Any]:
         start = row["start_date"]
         columns["start_date"], columns["start_year"] = (start, None) if isinstance(start, date) else (None, start)
     if not change.before or ("start_date" in change.names and "course" not in row):
-        columns["is_history"] = is_history(
-            Treatment(start_date=row.get("start_date"), outcome=outcome_in(row)), date.today()
-        )
+        columns["is_history"] = is_history(row.get("start_date"), outcome_in(row), date.today())
     if row.get("embryos_transferred") == 0:
         columns["no_transfer"] = (
             Cycle.NoTransfer.NO_EMBRYO if "heartbeats" in row else Cycle.NoTransfer.DEFERRED
