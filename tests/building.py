@@ -23,7 +23,7 @@ from apps.imports.reading.rows import read_lines
 from apps.learning.advice import treatments_around
 from apps.patients.actions import register_patient
 from ivf.record.as_of import complete
-from ivf.record.treatment import to_row
+from ivf.record.catalogue import FIELDS
 
 PASSWORD = "a long test password"
 
@@ -53,6 +53,13 @@ def make_embryos(cycle, grades, day=5, **options):
         Entry(number, {day: grade}, **options) for number, grade in enumerate(grades.split(), next_number(cycle))
     ]
     return save_dish(cycle, entries, version=dish_version(dish_of(cycle)), by=None)
+
+
+def to_row(treatment):
+    """What is known of the cycle itself, with the days on which its results were taken."""
+    values = {name: treatment.value(name) for name in FIELDS} | dict(treatment.own)
+    values |= {"taken": treatment.taken or None, "undated": treatment.undated or None}
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def row_of(cycle):

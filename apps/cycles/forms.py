@@ -10,7 +10,7 @@ from apps.clinic.fields import TypedField, form_field
 from apps.clinic.models import Policy
 from apps.clinic.pages import DateInput, Form, VersionField, digest
 from apps.cycles.models import CYCLE_COLUMNS, Cycle, Measurement, age_on
-from apps.cycles.results import on_the_forms_of
+from apps.cycles.results import Typed, on_the_forms_of
 from apps.cycles.sections import ASKED_OF, ENDING, WORK_UP, Section
 from apps.cycles.summary import in_words, known_of, stored_row
 from apps.patients.models import Patient, whose_embryos_she_may_receive
@@ -225,7 +225,7 @@ class ResultsForm(CatalogueForm):
         self.fields.update({name: form_field(name, policy, required=len(names) == 1) for name in names})
 
     @property
-    def results(self) -> dict[str, Any]:
+    def results(self) -> dict[str, Typed]:
         return {name: self.cleaned_data[name] for name in self.names if self.cleaned_data[name]}
 
     def clean(self) -> None:

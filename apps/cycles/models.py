@@ -309,7 +309,7 @@ class Visit(ChartEntry):
         return stimulation.Visit(day, left, right, leading_only, next_visit=next_visit, no_blood=no_blood, **results)
 
     @staticmethod
-    def columns_of(event: stimulation.Visit) -> dict[str, Any]:
+    def columns_of(event: stimulation.Visit) -> dict[str, object]:
         columns: dict[str, Any] = event._asdict() | {"comparators": {}}
         if event.has_blood_results:
             columns["no_blood"] = False

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
-from typing import Any
 
 from django.db import IntegrityError
 from django.dispatch import Signal
@@ -90,7 +89,7 @@ def correct_transfer(
 ) -> Transfer:
     """Its outcome stays with it."""
     before = transferred_by(transfer)
-    values: dict[str, Any] = {"date": on, "reason": reason}
+    values: dict[str, object] = {"date": on, "reason": reason}
     if set(embryo_pks) == {embryo.pk for embryo in before}:
         if transfers.is_a_reason(transfer.reason) and not transfers.is_a_reason(reason):
             raise Refused("The reason why it went ahead can be reworded, but not removed.", "reason")
@@ -112,7 +111,7 @@ def withdraw_transfer(transfer: Transfer, reason: str, *, version: int, by: User
 
 
 @clinical_write()
-def record_outcome(outcome: Outcome, values: Mapping[str, Any], *, version: int, by: User | None) -> Outcome:
+def record_outcome(outcome: Outcome, values: Mapping[str, object], *, version: int, by: User | None) -> Outcome:
     outcome = records.change(outcome, Outcome.to_columns(values), version=version, by=by)
     require_possible(ended_in(outcome.recorded, outcome.transfer))
     return outcome

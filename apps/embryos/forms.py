@@ -144,7 +144,7 @@ class OutcomeForm(Form):
         return typed[0] if (typed := self.cleaned_data["hcg_iu_l"]) else None
 
     @property
-    def values(self) -> dict[str, Any]:
+    def values(self) -> dict[str, object]:
         return {name: value for name, value in self.cleaned_data.items() if name != "version"}
 
     def unusual(self) -> Iterator[str]:

@@ -4,9 +4,11 @@ Rows, forms and models use the key. Files, mappings and the API use the name tha
 """
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TypeVar
 
 OWN = "own."
+
+Value = TypeVar("Value")
 
 
 def own_key(name: str) -> str:
@@ -18,15 +20,15 @@ def is_own(key: str) -> bool:
 
 
 def name_of(key: str) -> str:
-    """Any other key is its own name."""
+    """Value other key is its own name."""
     return key.removeprefix(OWN)
 
 
-def own_values(row: Mapping[str, Any]) -> dict[str, Any]:
+def own_values(row: Mapping[str, Value]) -> dict[str, Value]:
     """By name."""
     return {name_of(key): row[key] for key in row if key.startswith(OWN)}
 
 
-def keyed(values: Mapping[str, Any]) -> dict[str, Any]:
+def keyed(values: Mapping[str, Value]) -> dict[str, Value]:
     """The reverse of `own_values`."""
     return {own_key(name): value for name, value in values.items()}

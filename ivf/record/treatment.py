@@ -7,11 +7,11 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from ivf.record.alert_kinds import Alert
-from ivf.record.catalogue import EXCESSIVE_OOCYTES, FIELDS, WITH_RETRIEVAL, YOUNG_DONOR_AGE
+from ivf.record.catalogue import EXCESSIVE_OOCYTES, WITH_RETRIEVAL, YOUNG_DONOR_AGE
 from ivf.record.dates import Start, has_passed, is_before, said
 from ivf.record.earlier import Culture, Past, Pregnancy, Stimulation
 from ivf.record.own import is_own
-from ivf.record.rows import Row, by_name, known
+from ivf.record.rows import Row, by_name
 from ivf.record.sections import Course, Laboratory, Outcome, Regimen, Transfer, Trigger, WorkUp
 from ivf.record.stimulation import Dose, Visit, day_one
 
@@ -59,7 +59,7 @@ class Treatment(NamedTuple):
             return None
         return f"{said(self.taken[name])} or earlier" if name in self.undated else said(self.taken[name])
 
-    def with_values(self, values: Mapping[str, Any]) -> "Treatment":
+    def with_values(self, values: Mapping[str, object]) -> "Treatment":
         """By the catalogue's names. `None` makes a value unknown."""
         changes: dict[str, Any] = {}
         for name, value in values.items():
@@ -222,9 +222,3 @@ def from_row(row: Row) -> Treatment:
         if (section := read(values)) != blank:
             values[part] = blank._make(section)
     return Treatment._make(_ALL_PARTS(values))
-
-
-def to_row(treatment: Treatment) -> Row:
-    """What is known of the cycle itself, by the catalogue's names, with the days on which its results were taken."""
-    dating = {"taken": treatment.taken or None, "undated": treatment.undated or None}
-    return known({**{name: treatment.value(name) for name in FIELDS}, **dating, **treatment.own})

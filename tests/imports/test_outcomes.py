@@ -16,8 +16,8 @@ from apps.learning.cohort import clinic_treatments
 from ivf.errors import Refused
 from ivf.record.as_of import complete
 from ivf.record.catalogue import OUTCOME_STEPS
-from ivf.record.treatment import from_row, to_row
-from tests.building import as_rows, days_ago, make_cycle, make_embryos
+from ivf.record.treatment import from_row
+from tests.building import as_rows, days_ago, make_cycle, make_embryos, to_row
 from tests.dashboard.test_indicators import scores, shares
 from tests.imports.test_importing import counts
 

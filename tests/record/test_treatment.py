@@ -13,7 +13,8 @@ from ivf.record.as_of import as_of, complete
 from ivf.record.catalogue import FIELDS, Moment
 from ivf.record.follicles import Follicles
 from ivf.record.rows import Row
-from ivf.record.treatment import SECTIONS, Treatment, from_row, to_row
+from ivf.record.treatment import SECTIONS, Treatment, from_row
+from tests.building import to_row
 
 EVERY_FIELD = {name: position + 1 for position, name in enumerate(FIELDS)}
 

@@ -1,6 +1,5 @@
 import datetime
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from django.db import models
 from django.db.models import Q
@@ -61,7 +60,7 @@ class Outcome(Record):
         return row
 
     @staticmethod
-    def to_columns(values: Mapping[str, Any]) -> dict[str, Any]:
+    def to_columns(values: Mapping[str, object]) -> dict[str, object]:
         if "hcg_iu_l" not in values:
             return dict(values)
         level = values["hcg_iu_l"]

@@ -76,7 +76,7 @@ class Mapping:
     def own_field(self, name: str) -> OwnField:
         return OwnField(name=name, **NewField(known=Moment.TRANSFER.value) | self.new_fields[name])
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         columns: dict[str, Any] = {
             header: _filled(asdict(column)) if column.unit or column.codes else column.field or None
             for header, column in self.columns.items()
