@@ -36,9 +36,8 @@ def inbox(request: Request) -> HttpResponse:
     user, policy, items = request.user, Policy.current(), Item.objects.select_related("patient", "code")
     waiting = items.for_clinical_staff() if user.is_clinical else items.none()
     last_tried = request.session.pop(LAST_TRIED, 0)
-    page = Paginator(waiting.order_by(Case(When(pk=last_tried, then=0), default=1), "-pk"), ON_A_PAGE).get_page(
-        request.GET.get("page")
-    )
+    waiting = waiting.order_by(Case(When(pk=last_tried, then=0), default=1), "-pk")
+    page = Paginator(waiting, ON_A_PAGE).get_page(request.GET.get("page"))
     recent = items.exclude(status=Status.WAITING).order_by("-pk")
     if not (user.is_clinical and user.is_administrator):
         recent = recent.exclude(OF_NOBODY) if user.is_clinical else recent.filter(OF_NOBODY)
