@@ -9,11 +9,12 @@ from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from django.db.models import Q, QuerySet
+from django.utils import timezone
 
 from apps.cycles.models import CYCLE_COLUMNS, Cycle, Dose, Measurement, Visit, age_on
 from ivf.record import stimulation
 from ivf.record.alerts import OLD_RESULT
-from ivf.record.baseline import Span, is_of_a_stimulation, next_cycles, spans_of
+from ivf.record.baseline import Span, is_of_a_stimulation, next_cycles, spans_of, would_have
 from ivf.record.catalogue import RESULTS
 from ivf.record.dates import earliest_day
 from ivf.record.outcomes import NO_PREGNANCY
@@ -190,6 +191,7 @@ def _place_results(rows: dict[int, Row], patients: Patients, spans: Spans) -> di
     """The result that stands for each cycle and name. One taken between cycles goes to the next to start."""
     dated: dict[tuple[int, str], Finding] = {}
     standing: dict[tuple[int, str], Finding] = {}
+    unstarted, today = _awaiting_their_start(rows), timezone.localdate()
     for result in map(Finding._make, _results(patients)):
         if result.cycle_id and result.cycle_id not in rows:
             continue
@@ -199,7 +201,10 @@ def _place_results(rows: dict[int, Row], patients: Patients, spans: Spans) -> di
         day, hers = placed_on(result), spans(result.patient_id)
         if is_of_a_stimulation(result.name, day, hers):
             continue
-        for cycle in [result.cycle_id] if result.cycle_id else next_cycles(day, hers):
+        cycles = [result.cycle_id] if result.cycle_id else next_cycles(day, hers)
+        if not result.cycle_id:
+            cycles += [cycle for cycle in unstarted[result.patient_id] if would_have(cycle, day, hers, today)]
+        for cycle in cycles:
             key = cycle, result.name
             if result.date is None:
                 standing[key] = result
@@ -210,6 +215,15 @@ def _place_results(rows: dict[int, Row], patients: Patients, spans: Spans) -> di
         if key not in standing or _displaces(result, standing[key], rows[key[0]]):
             standing[key] = result
     return standing
+
+
+def _awaiting_their_start(rows: dict[int, Row]) -> defaultdict[int, list[int]]:
+    """By patient."""
+    found = defaultdict(list)
+    for pk, row in rows.items():
+        if "start_date" not in row and "course" in row and from_row(row).awaits_its_start:
+            found[row["patient_pk"]].append(pk)
+    return found
 
 
 def placed_on(result: Finding | Measurement) -> date:

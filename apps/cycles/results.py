@@ -66,7 +66,7 @@ def set_results(
     A date with no changed value is that of the results that had none.
     """
     _require_possible(on, cycle.patient, "results_date")
-    # Only a start can place a result by its date, so a cycle that has none yet keeps its own.
+    # A cycle with no start yet keeps its own, since it may be treated without ever being given one.
     keeper = cycle if on and _awaits_its_start(cycle) else None
     dated, unchanged = [], []
     for name, typed in values.items():

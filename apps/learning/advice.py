@@ -12,7 +12,7 @@ from django.utils import timezone
 from apps.clinic import audit
 from apps.clinic.models import Policy, User
 from apps.clinic.wording import say
-from apps.cycles.models import Cycle
+from apps.cycles.models import Cycle, age_on
 from apps.embryos.history import history
 from apps.learning.advisers import Adviser, Answer, Draft, Inputs, Situation
 from apps.learning.models import Advice
@@ -54,9 +54,10 @@ def alerts_now(treatment: Treatment, policy: Policy) -> tuple[Alert, ...]:
 
 def situation_of(adviser: Adviser[Any, Any], cycle: Cycle) -> Situation:
     policy, around = Policy.current(), treatments_around(cycle)
-    treatment, today = around[cycle.pk], timezone.localdate()
-    if treatment.awaits_its_start:  # it could begin today at the earliest, and her results have aged meanwhile
-        treatment = treatment._replace(start_date=today)
+    today, born = timezone.localdate(), cycle.patient.date_of_birth
+    treatment = around[cycle.pk].as_if_begun(today)
+    if born and around[cycle.pk].awaits_its_start and int(age := age_on(today, born)) > treatment.work_up.age:
+        treatment = treatment.with_values({"age": age, "egg_age": age} if treatment.is_stimulated else {"age": age})
     treatment = treatment._replace(alerts=alerts_now(treatment, policy))
     return Situation(cycle, without_outdated(treatment, today), around, policy, models_for(adviser.question))
 

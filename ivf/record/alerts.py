@@ -58,6 +58,7 @@ class Thresholds:
 
 def alerts(treatment: Treatment, thresholds: Thresholds, today: date) -> tuple[Alert, ...]:
     """For a cycle to which `as_of.complete` has given what her other cycles add."""
+    treatment = treatment.as_if_begun(today)
     found = list(_of_the_woman_who_will_carry(treatment, thresholds, today))
     if treatment.outcome.ohss and not treatment.has_donor_eggs:
         found.append(Alert(Code.OHSS))

@@ -33,7 +33,12 @@ class Span(NamedTuple):
 
 
 def spans_of(cycles: Iterable[Treatment]) -> list[Span]:
-    return [_span(cycle, cycle.start_date) for cycle in cycles if cycle.start_date]
+    return [_span(cycle, started) for cycle in cycles if (started := cycle.start_date or _first_event(cycle))]
+
+
+def _first_event(cycle: Treatment) -> date | None:
+    """An enquiry may go on to treatment without being given its start."""
+    return min([dose.date for dose in cycle.doses] + [visit.date for visit in cycle.visits], default=None)
 
 
 def _span(cycle: Treatment, started: Start) -> Span:
@@ -68,6 +73,11 @@ def next_cycles(day: date, spans: Sequence[Span]) -> list[int]:
     ahead = sorted((span for span in spans if day <= span.baseline_until), key=lambda span: span.start)
     upcoming = [span for span in ahead if day <= span.start + BASELINE] or ahead[-1:]
     return [span.cycle for span in upcoming if span.start == upcoming[0].start]
+
+
+def would_have(cycle: int, day: date, spans: Sequence[Span], today: date) -> bool:
+    """Whether a result from this day would belong to a cycle that awaits its start, if that were today."""
+    return cycle in next_cycles(day, [*spans, Span(cycle, today, today + PUT_OFF, None)])
 
 
 def date_problems(taken: date, born: date | None, today: date) -> Iterator[Problem]:

@@ -74,12 +74,14 @@ class _SoFar:
 
 
 def look_back(cycles: Sequence[Treatment]) -> list[Treatment]:
-    """In the order given."""
+    """In the order given. One that awaits its start learns from all before today, and teaches none."""
     informed, so_far = list(cycles), _SoFar()
     starts = {at: each.start_date for at, each in enumerate(cycles) if each.start_date}
     ends: dict[int, date] = {at: latest_day(start) for at, start in starts.items()}
     waiting = sorted(ends, key=ends.__getitem__, reverse=True)
-    for first_day, at in sorted((earliest_day(start), at) for at, start in starts.items()):
+    first_days = [(earliest_day(start), at) for at, start in starts.items()]
+    first_days += [(date.today(), at) for at, each in enumerate(cycles) if each.awaits_its_start]
+    for first_day, at in sorted(first_days):
         while waiting and ends[waiting[-1]] < first_day:
             earlier = waiting.pop()
             so_far.add(cycles[earlier], starts[earlier])

@@ -98,9 +98,13 @@ class Treatment(NamedTuple):
     @property
     def awaits_its_start(self) -> bool:
         """It is planned here, as after an enquiry, and has no start yet. It may have a prescription."""
-        if self.start_date or not self.course.is_followed or self.visits or self.doses:
+        if self.start_date or not self.course.is_followed or self.visits or self.doses or self.course.embryos:
             return False
         return not self._replace(regimen=Regimen()).was_treated
+
+    def as_if_begun(self, today: date) -> "Treatment":
+        """One that awaits its start could begin today at the earliest, and her results have aged meanwhile."""
+        return self._replace(start_date=today) if self.awaits_its_start else self
 
     @property
     def was_transferred(self) -> bool:

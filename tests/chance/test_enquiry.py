@@ -4,10 +4,13 @@ from django.urls import reverse
 from apps.chance.advice import CONSULTATION, advise
 from apps.chance.presenters import headline
 from apps.clinic.models import AuditEvent, Policy
-from apps.cycles.models import Cycle
+from apps.cycles.models import Cycle, Dose
+from apps.cycles.results import record_results
 from apps.dashboard.worklist import worklist
+from apps.learning.advice import situation_of, treatments_around
 from apps.learning.models import Advice
 from apps.patients.models import Patient
+from ivf.record.values import Reading
 from tests.building import days_ago, make_cycle, make_patient
 
 ENQUIRY = {"clinic_id": "E1", "name": "Ada Young", "egg_source": "own", "amh_ng_ml": "2,4", "version": 1}
@@ -77,3 +80,34 @@ def test_what_if_asks_for_amh_in_the_unit_that_the_clinic_has_now(signed_in, cli
     for unit in ("ng/mL", "pmol/L"):
         Policy.objects.create(amh_unit=unit)
         assert f">AMH ({unit})</label>" in browser.get(page).content.decode()
+
+
+def test_a_result_that_arrives_after_an_enquiry_is_used(signed_in, clinician):
+    browser = signed_in(clinician)
+    browser.post(reverse("enquiry"), ENQUIRY | {"age": 34, "amh_ng_ml": 3, "results_date": days_ago(500)})
+    cycle = Cycle.objects.get()
+    page = reverse("consultation", args=[cycle.pk])
+    assert [alert.code for alert in browser.get(page).context["banner"].alerts] == ["old_result"]
+    record_results(cycle.patient, {"amh_ng_ml": (Reading(0.7), "ng/mL")}, on=days_ago(1), by=None)
+    assert treatments_around(cycle)[cycle.pk].work_up.amh_ng_ml == Reading(0.7)
+    assert browser.get(page).context["banner"].alerts == ()
+    Dose.objects.create(cycle=cycle, date=days_ago(0), amount=150, unit="IU")
+    assert treatments_around(cycle)[cycle.pk].work_up.amh_ng_ml == Reading(0.7)
+
+
+def test_a_cycle_with_no_start_follows_her_others_and_takes_no_result_from_them(db):
+    patient = make_patient()
+    make_cycle(patient, start_date=days_ago(200), starting_dose_iu=150, oocytes=2, amh_ng_ml=0.9)
+    unstarted, put_off = make_cycle(patient, start_date=None), make_cycle(patient, start_date=days_ago(30))
+    record_results(patient, {"amh_ng_ml": (Reading(3), "ng/mL")}, on=days_ago(900), by=None)
+    record_results(patient, {"afc": (Reading(6), "")}, on=days_ago(5), by=None)
+    hers = treatments_around(unstarted)
+    for each in (hers[unstarted.pk], hers[put_off.pk]):
+        assert (each.work_up.afc, each.work_up.previous_cycles, each.past.previous_oocytes) == (Reading(6), 1, 2)
+    assert hers[unstarted.pk].work_up.amh_ng_ml == hers[put_off.pk].work_up.amh_ng_ml
+
+
+def test_she_grows_older_while_a_cycle_waits_for_its_start(db):
+    cycle = make_cycle(make_patient(date_of_birth=days_ago(round(41.5 * 365.25))), start_date=None, age=39.9)
+    work_up = situation_of(CONSULTATION, cycle).treatment.work_up
+    assert work_up.age == work_up.egg_age == pytest.approx(41.5, abs=0.1)
