@@ -22,7 +22,8 @@ from ivf.validation.interface import Array, CannotFit, Table, expit, logit
 
 LEAST_DOUBLE_PREGNANCIES = 50
 INNER_FOLDS = 3
-LEVEL_ONE = [TERMS[index] for part in (Part.UTERUS, Part.EMBRYO) for index in PARTS[part]]
+LEVEL_ONE_PLACES = [index for part in (Part.UTERUS, Part.EMBRYO) for index in PARTS[part]]
+LEVEL_ONE = [TERMS[index] for index in LEVEL_ONE_PLACES]
 LEFT_TO_THE_BASE = {"thin endometrium", "high progesterone", "day 7", "expansion 3 or less", "hatched", *MOSAICS}
 IN_THE_TREES = [term for term in LEVEL_ONE if term.label not in LEFT_TO_THE_BASE]
 
@@ -134,7 +135,7 @@ class RepairedHierarchy:
         by_the_trees = expit(self.trees((matrix * ~is_rare)[:, [names.index(name) for name in self.term_names]]))
 
         # Their chance is split into the base's uterus and an embryo, and each is then moved by its rare effects.
-        effects = matrix * self.base.coefficients[[TERMS.index(term) for term in LEVEL_ONE]]
+        effects = matrix * self.base.coefficients[LEVEL_ONE_PLACES]
         of_uterus = np.array([term.part is Part.UTERUS for term in LEVEL_ONE])
         receptive = expit(effects @ (of_uterus & ~is_rare))
         viable = np.minimum(by_the_trees / receptive, 0.95)
