@@ -21,10 +21,26 @@ FEATURES_OFF = (
     "InitialWebUI,PreloadTopChromeWebUI,RenderDocument,SpareRendererForSitePerProcess,WebUIOmniboxAimPopup,"
     "WebUIOmniboxFullPopup,WebUIOmniboxPopup,WebUIReloadButton"
 )
-# Sent to a tab once, and run only on the pages that are checked.
-AXE = f"""window.axeViolations = async options => {{
+FLAGS = (
+    "--disable-gpu",
+    "--disable-software-rasterizer",
+    f"--disable-features={FEATURES_OFF}",
+    # Fewer processes, which keep what they have compiled.
+    "--in-process-gpu",
+    "--enable-features=NetworkServiceInProcess2",
+    "--disable-site-isolation-trials",
+    "--process-per-site",
+    # No page is open for long enough to repay an optimising compiler.
+    "--js-flags=--no-turbofan --no-maglev --single-threaded --min-semi-space-size=32",
+)
+DESK = {"width": 1280, "height": 800}
+# Sent to a tab once, and run only on the pages that are checked. A finding is as serious as its rule.
+AXE = f"""window.axeViolations = async rules => {{
     {Axe().axe_script}
-    return (await axe.run(options)).violations;
+    for (const rule of axe._audit.rules) {{
+        if (["minor", "moderate"].includes(rule.impact)) rules[rule.id] = {{ enabled: false }};
+    }}
+    return (await axe.run({{ rules, resultTypes: ["violations"], selectors: false }})).violations;
 }}"""
 
 
@@ -75,8 +91,7 @@ class Visitor:
     def checks(self, name, colours=True):
         """No serious accessibility finding or script error. `IVFCLINIC_SCREENSHOTS` names a folder for pictures."""
         self.page.wait_for_load_state()
-        rules = {"color-contrast": {"enabled": colours}, "region": {"enabled": False}}  # it is slow, and never serious
-        violations = self.page.evaluate("o => axeViolations(o)", {"resultTypes": ["violations"], "rules": rules})
+        violations = self.page.evaluate("rules => axeViolations(rules)", {"color-contrast": {"enabled": colours}})
         serious = [v for v in violations if v["impact"] in ("serious", "critical")]
         assert [(v["id"], [node["html"] for node in v["nodes"]]) for v in serious] == []
         assert self.problems == []
@@ -90,22 +105,34 @@ def browser():
     if not executable:
         pytest.skip("The browser journeys were skipped: there is no Chromium on PATH.")
     with sync_playwright() as playwright:
-        options = ["--disable-gpu", "--disable-software-rasterizer", f"--disable-features={FEATURES_OFF}"]
-        yield playwright.chromium.launch(executable_path=executable, args=options)
+        yield playwright.chromium.launch(executable_path=executable, args=FLAGS)
 
 
 @pytest.fixture(scope="package")
 def demo(browser, tmp_path_factory):
-    with Installation(tmp_path_factory.mktemp("demo")).serving("demo") as server:
+    """Beside an empty clinic."""
+    with Installation(tmp_path_factory.mktemp("demo")).migrated().serving("demo") as server:
         yield server
 
 
 @pytest.fixture
 def visit(browser):
-    with browser.new_context(viewport={"width": 1280, "height": 800}) as context:
+    with browser.new_context(viewport=DESK) as context:
         yield lambda server: Visitor(context.new_page(), server)
 
 
+@pytest.fixture(scope="package")
+def demo_window(browser, demo):
+    """One tab stays open at the demo, so that its scripts are fetched and compiled once."""
+    with browser.new_context(viewport=DESK) as context:
+        context.new_page().goto(f"{demo.address}/health/")
+        yield context
+
+
 @pytest.fixture
-def visitor(visit, demo):
-    return visit(demo)
+def visitor(demo_window, demo):
+    yield Visitor(demo_window.new_page(), demo)
+    for page in demo_window.pages[1:]:
+        page.close()
+    demo_window.clear_cookies()
+    demo_window.set_offline(False)

@@ -13,7 +13,7 @@ SCAN = SimulatedScan(seconds=130, per_minute=2, mm_per_s=1, upper=-1, lower=-1, 
 # Each repeat takes seconds. The button joins a training that is under way.
 TRAIN_BRIEFLY = """
 from apps.learning.training import QUESTIONS, start_training
-start_training(QUESTIONS["motion"], by=None, repeats=2)
+start_training(QUESTIONS["motion"], by=None, repeats=1)
 """
 
 

@@ -169,5 +169,4 @@ def test_an_administrator_sets_up_a_clinic_imports_trains_and_rolls_back(visit, 
 
 
 def test_the_demo_keeps_its_data_apart_from_the_clinics(demo):
-    demo.run("migrate")
     assert len(demo.run("export_history").stdout.splitlines()) == 1
