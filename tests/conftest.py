@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from django.conf import settings as django_settings
 from django.core.management import call_command
+from django.db.models.signals import post_migrate
 from django.test import Client
 from hypothesis import settings as hypothesis_settings
 from threadpoolctl import threadpool_limits
@@ -28,6 +29,8 @@ hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis_settings.load_profile("seeded")
 # As the settings ask, but a plugin loads NumPy before they are read.
 threadpool_limits(1, "blas")
+# Roles use none of Django's permissions, which it would make again after each test that commits.
+post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
 
 
 # These have SQL of their own, hand the database whatever was typed, or use the other servers.
@@ -223,11 +226,15 @@ def predict(command):
 
 
 @pytest.fixture
-def train(train_beside_the_papers, monkeypatch):
-    """Without the methods that are only compared, which take much of the time and never change what serves."""
+def without_the_papers(monkeypatch):
+    """Training leaves out the methods that are only compared, which are slow and never change what serves."""
     for name in ("chance", "transfer"):
         question = QUESTIONS[name]
         monkeypatch.setitem(QUESTIONS, name, replace(question, learner=replace(question.learner, comparisons=())))
+
+
+@pytest.fixture
+def train(train_beside_the_papers, without_the_papers):
     return train_beside_the_papers
 
 

@@ -23,6 +23,7 @@ import psycopg
 from tests.servers import Redis
 
 MANAGE = Path(__file__).resolve().parent.parent / "manage.py"
+CACHE = MANAGE.parent / ".pytest_cache"
 ON_SERVERS = bool(os.environ.get("DATABASE_URL"))
 
 
@@ -39,7 +40,7 @@ def migrated_database():
     sources = [MANAGE.parent / "ivfclinic" / "settings.py", *sorted(MANAGE.parent.glob("apps/*/migrations/*.py"))]
     migrations = [path.read_bytes() for path in sources]
     digest = hashlib.sha256(repr([migrations, version("django"), version("django-allauth")]).encode()).hexdigest()
-    (kept := MANAGE.parent / ".pytest_cache" / "migrated").mkdir(parents=True, exist_ok=True)
+    (kept := CACHE / "migrated").mkdir(parents=True, exist_ok=True)
     with (kept / "lock").open("w") as lock, tempfile.TemporaryDirectory(dir=kept) as folder:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (path := kept / f"{digest[:16]}.sqlite3").exists():

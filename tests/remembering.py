@@ -4,6 +4,7 @@ from copy import deepcopy
 from functools import wraps
 
 from django.apps import apps
+from django.contrib.sessions.models import Session
 from django.db import connection
 
 
@@ -30,7 +31,7 @@ def _rows():
     found = {}
     with connection.cursor() as cursor:
         for model in apps.get_models(include_auto_created=True):
-            if model._meta.app_config.name.startswith("apps.") and not model._meta.proxy:
+            if (model is Session or model._meta.app_config.name.startswith("apps.")) and not model._meta.proxy:
                 cursor.execute(f"SELECT * FROM {model._meta.db_table}")
                 if rows := cursor.fetchall():
                     found[model._meta.db_table] = rows

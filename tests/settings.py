@@ -12,6 +12,8 @@ from tests.installation import forget_the_real_clinic
 
 forget_the_real_clinic()
 os.environ["PATH"] = f"{Path(__file__).with_name('bin')}:{os.environ['PATH']}"
+# Each process that the tests start keeps the memory that it frees, or glibc would ask anew for every large array.
+os.environ |= {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
 os.environ["IVFCLINIC_DATA"] = tempfile.mkdtemp(prefix="ivfclinic-tests-")
 atexit.register(shutil.rmtree, os.environ["IVFCLINIC_DATA"], ignore_errors=True)
 

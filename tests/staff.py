@@ -2,6 +2,7 @@
 
 import re
 from itertools import count
+from urllib.parse import urlsplit
 
 import requests
 
@@ -13,24 +14,31 @@ _ids = count(1)
 
 ADD_USERS = """
 from django.contrib.auth.hashers import make_password
+from django.test import Client
 from apps.api.tokens import issue_token
 from apps.clinic.models import User
 password, roles = make_password({password!r}), dict(is_clinician=True, is_embryologist=True, is_administrator=True)
 for name in {names!r}:
-    print(issue_token(User.objects.create(username=name, password=password, **roles), "Tests", by=None))
+    user, browser = User.objects.create(username=name, password=password, **roles), Client()
+    if {signed_in}:
+        browser.force_login(user)
+    print(issue_token(user, "Tests", by=None), *(f"{{key}}={{each.value}}" for key, each in browser.cookies.items()))
 """
 
 
-def hire(clinic, *names):
-    tokens = clinic.python(ADD_USERS.format(names=names, password=PASSWORD)).split()
-    return [Staff(clinic.address, name, token) for name, token in zip(names, tokens, strict=True)]
+def hire(clinic, *names, signed_in=False):
+    """`signed_in` gives each a session, which spares the server a slow check of her password."""
+    lines = clinic.python(ADD_USERS.format(names=names, password=PASSWORD, signed_in=signed_in)).splitlines()
+    return [Staff(clinic.address, name, *line.split()) for name, line in zip(names, lines, strict=True)]
 
 
 class Staff(requests.Session):
-    def __init__(self, address, name, token):
+    def __init__(self, address, name, token, *cookies):
         super().__init__()
         self.address, self.name, self.trust_env = address, name, False
         self.headers.update(Authorization=f"Bearer {token}", Connection="close")
+        for cookie in cookies:
+            self.cookies.set(*cookie.split("="), domain=urlsplit(address).hostname)
 
     def request(self, method, url, **options):
         return super().request(method, self.address + url, timeout=120, **options)

@@ -1,6 +1,7 @@
 """Every page, for each role and for a stranger. `tests/api/test_access.py` does the same for the API's operations."""
 
 import re
+from http.cookies import SimpleCookie
 
 import pytest
 from django.http import HttpResponse
@@ -9,6 +10,7 @@ from django.urls import URLResolver, get_resolver, path, reverse
 from apps.api import endpoints
 from apps.clinic.models import User
 from ivfclinic import urls
+from tests.remembering import built_once
 
 CLINICIAN, EMBRYOLOGIST, NURSE, ADMINISTRATOR = {"clinician"}, {"embryologist"}, {"nurse"}, {"administrator"}
 STAFF = CLINICIAN | EMBRYOLOGIST | NURSE | ADMINISTRATOR
@@ -88,14 +90,21 @@ def test_the_api_has_only_its_operations_its_schema_and_its_answer_for_a_wrong_a
     assert client.get("/api/v1/schema/").status_code == 401
 
 
+@pytest.fixture
+@built_once
+def cookies(db, signed_in):
+    """Of each kind of visitor's browser."""
+    users = [User.objects.create_user(role, password="x", **{f"is_{role}": True}) for role in sorted(STAFF)]
+    users.append(User.objects.create_user("roleless", password="x"))
+    return {"stranger": SimpleCookie()} | {user.username: signed_in(user).cookies for user in users}
+
+
 @pytest.mark.parametrize("route", PAGES, ids=lambda route: route.name)
-def test_a_page_opens_only_for_its_roles_and_is_never_cached(
-    route, client, signed_in, clinician, embryologist, nurse, administrator
-):
+def test_a_page_opens_only_for_its_roles_and_is_never_cached(route, client, cookies):
     address = "/" + re.sub(r"<[^>]+>", "99", str(route.pattern))
-    users = (clinician, embryologist, nurse, administrator, User.objects.create_user("roleless", password="x"))
-    for who, browser in ({"stranger": client} | {user.username: signed_in(user) for user in users}).items():
-        for response in [browser.get(address)] + ([] if who in RULES[route.name] else [browser.post(address)]):
+    for who in cookies:
+        client.cookies = cookies[who]
+        for response in [client.get(address)] + ([] if who in RULES[route.name] else [client.post(address)]):
             is_refused = response.status_code == 403 or response.get("Location", "").startswith("/sign-in/?next=")
             assert is_refused == (who not in RULES[route.name]), who
             assert "no-store" in response["Cache-Control"]

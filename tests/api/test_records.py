@@ -202,7 +202,7 @@ def test_a_dose_is_prescribed_on_advice_that_still_holds(api, calling, embryolog
 
 
 @pytest.mark.long
-def test_a_model_is_trained_by_a_job_activated_and_rolled_back(api, import_file, run_jobs):
+def test_a_model_is_trained_by_a_job_activated_and_rolled_back(api, import_file, run_jobs, without_the_papers):
     import_file(simulated_file(1200))
     job = api("POST", "models/train/", {"question": "transfer"}, expect=202)
     run_jobs()

@@ -87,7 +87,8 @@ def records(db):
 @pytest.mark.long
 def test_schemathesis_finds_no_server_error_or_mismatch(records, api, application, method, path):
     operation = schemathesis.openapi.from_dict(SCHEMA)[path][method]
-    cases = st.one_of([operation.as_strategy(generation_mode=mode) for mode in schemathesis.GenerationMode])
+    token = {"Authorization": f"Bearer {api.token}"}  # or examples would be spent on tokens that are never sent
+    cases = st.one_of([operation.as_strategy(mode, headers=token) for mode in schemathesis.GenerationMode])
     real = {"patient": records["patients"], "cycle": records["cycles"], "version": 1}
 
     @settings(max_examples=EXAMPLES, suppress_health_check=list(HealthCheck))
@@ -98,7 +99,7 @@ def test_schemathesis_finds_no_server_error_or_mismatch(records, api, applicatio
         if is_aimed and isinstance(case.body, dict) and "dishes" not in path:
             case.body |= {name: real[name] for name in real.keys() & case.body.keys()}
         with transaction.atomic():
-            response = case.call(app=application, headers={"Authorization": f"Bearer {api.token}"})
+            response = case.call(app=application, headers=token)
             transaction.set_rollback(True)
         case.validate_response(response, checks=CHECKS)
 

@@ -1,13 +1,16 @@
 """The second factor, the throttle and the idle sign-out."""
 
 import re
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from allauth.mfa.models import Authenticator
+from django.db import connection
 from django.test import Client
 from django.urls import reverse
 
-from apps.clinic.models import AuditEvent
+from apps.clinic.models import AuditEvent, User
 from apps.clinic.signin.second_factor import secrets_are_readable
 from tests.building import PASSWORD, enrol, form_data, make_cycle, sign_in, totp
 
@@ -80,6 +83,25 @@ def test_five_wrong_passwords_lock_that_username_for_five_minutes(clinician, emb
     assert is_in(sign_in("embryologist"))
     minutes_pass(5.1)
     assert is_in(sign_in("clinician"))
+
+
+def test_twenty_users_can_sign_in_from_one_address_at_the_same_moment(transactional_db, monkeypatch):
+    names = [User.objects.create_user(f"user{number}", password=PASSWORD).username for number in range(20)]
+    together, check_password = threading.Barrier(20), User.check_password
+
+    def check_with_the_others(user, password):
+        together.wait(60)
+        return check_password(user, password)
+
+    def open_today(name):
+        try:
+            return sign_in(name).get(reverse("today")).status_code
+        finally:
+            connection.close()
+
+    monkeypatch.setattr(User, "check_password", check_with_the_others)
+    with ThreadPoolExecutor(20) as threads:
+        assert list(threads.map(open_today, names)) == [200] * 20
 
 
 def test_guessing_codes_is_throttled_too(clinician, minutes_pass):

@@ -11,7 +11,7 @@ from apps.planning.advice import advise
 from tests.building import row_of
 
 
-def test_each_named_case_shows_what_its_name_promises(db, monkeypatch):
+def test_each_named_case_shows_what_its_name_promises(db, monkeypatch, without_the_papers):
     monkeypatch.setattr("apps.demo.clinic.add_motion", lambda clinician: None)  # the journeys open what it adds
     ensure_demo_clinic(cycles=400)
     assert Import.objects.get().report["rejected"] == []

@@ -66,10 +66,11 @@ def ana(clinic):
 
 @pytest.fixture(scope="module")
 def dose_model(clinic, ana):
-    """Its number and its file's name."""
-    job = ana.train("dose")
-    assert ana.ending(job) == "done"
-    return clinic.query(f"select id, file from learning_modelversion where job_id = {job}")[0]
+    """Its number and its file's name. One that an earlier test has trained will do."""
+    trained = "select id, file from learning_modelversion where question = 'dose' order by id"
+    if not clinic.query(trained):
+        assert ana.ending(ana.train("dose")) == "done"
+    return clinic.query(trained)[-1]
 
 
 def rows(clinic, table, where="true"):
@@ -261,8 +262,7 @@ def test_a_full_disk_is_named_and_work_goes_on_once_there_is_room(clinic, ana, s
 
 def test_of_two_administrators_who_switch_models_at_once_one_is_told(clinic, ana, dose_model):
     version, _ = dose_model
-    (ben,) = hire(clinic, "ben")
-    ben.sign_in()
+    (ben,) = hire(clinic, "ben", signed_in=True)
     ana.api("POST", "models/use-published", {"question": "dose"})
     together, activations = threading.Barrier(2), rows(clinic, "learning_activation")
 
@@ -297,7 +297,7 @@ def test_a_damaged_model_file_gives_no_advice_until_it_is_rolled_back(clinic, an
 
 @pytest.mark.long
 def test_twenty_users_entering_and_reading_during_training_get_no_error(clinic, ana):
-    staff = hire(clinic, *(f"user{number}" for number in range(20)))
+    staff = hire(clinic, *(f"user{number}" for number in range(20)), signed_in=True)
     cycles = rows(clinic, "cycles_cycle")
 
     def work(user):
@@ -312,7 +312,6 @@ def test_twenty_users_entering_and_reading_during_training_get_no_error(clinic, 
         return made
 
     with ThreadPoolExecutor(20) as threads:
-        list(threads.map(lambda user: user.sign_in(), staff))
         job = ana.train("chance")
         wait_for(lambda: ana.job(job)["state"] != "queued", longest_pause=0.05)
         made = sum(threads.map(work, staff))

@@ -86,7 +86,7 @@ def test_the_wheel_serves_and_advises_outside_the_checkout(tmp_path, monkeypatch
     monkeypatch.chdir(tmp_path)
     clinic = Installation("data", [tmp_path / "site" / "bin" / "ivfclinic"], PYTHONPATH=str(tmp_path / "site"))
     (tmp_path / "row.csv").write_text("age,amh_ng_ml,weight_kg,embryo_grades\n33,2.5,60,4AA\n")
-    with clinic.serving():
+    with clinic.migrated().serving():  # it would refuse the database if the wheel lacked a migration
         assert "Sign in" in urlopen(clinic.address).read().decode()
         for name in ("clinic.css", "vendor/chart.min.js", "tvus/marks.js"):
             assert urlopen(f"{clinic.address}/static/{name}").read() == (MANAGE.parent / "static" / name).read_bytes()

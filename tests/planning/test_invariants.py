@@ -40,9 +40,14 @@ embryos = st.builds(
 dishes = st.lists(embryos, min_size=2, max_size=6)
 
 
+def options_of_each(models, row, dishes, **rules):
+    plans = [each.plan for each in make_plans([Case(from_row(row), dish) for dish in dishes], models, Rules(**rules))]
+    return [({frozenset(option.embryos): option for option in plan.options}, plan.recommended) for plan in plans]
+
+
 def options(models, row, dish, **rules):
-    [planned] = make_plans([Case(from_row(row), dish)], models, Rules(**rules))
-    return {frozenset(option.embryos): option for option in planned.plan.options}, planned.plan.recommended
+    [found] = options_of_each(models, row, [dish], **rules)
+    return found
 
 
 def ranges_of(models, row, dish, transfers):
@@ -70,7 +75,7 @@ def test_a_pair_lies_between_its_better_embryo_and_their_sum(models, row, dish):
 
 @given(rows, dishes)
 def test_the_order_of_the_embryos_is_irrelevant(models, row, dish):
-    (forwards, chosen), (backwards, chosen_backwards) = options(models, row, dish), options(models, row, dish[::-1])
+    (forwards, chosen), (backwards, chosen_backwards) = options_of_each(models, row, [dish, dish[::-1]])
     assert chosen.pregnancy == pytest.approx(chosen_backwards.pregnancy)
     for positions, option in forwards.items():
         mirrored = backwards[frozenset(len(dish) - 1 - position for position in positions)]
@@ -89,7 +94,8 @@ def test_a_plan_among_others_is_the_plan_made_alone(models, asked):
 @given(rows, embryos, st.sampled_from(LADDERS))
 def test_a_better_grade_raises_the_chance(models, row, sibling, ladder):
     day, ladder = ladder
-    plans = [options(models, row, [Candidate(read_grades(f"D{day} {g}")[0], egg_age=36), sibling])[0] for g in ladder]
+    rungs = [[Candidate(read_grades(f"D{day} {grade}")[0], egg_age=36), sibling] for grade in ladder]
+    plans = [found for found, _ in options_of_each(models, row, rungs)]
     for chosen in (frozenset([0]), frozenset([0, 1])):
         chances = [plan[chosen].pregnancy for plan in plans]
         steps = np.diff(chances)

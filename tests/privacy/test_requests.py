@@ -29,7 +29,7 @@ from apps.tvus.actions import start_analysis, start_decoding, store_recording
 from ivf.errors import Refused
 from tests.building import as_rows, days_ago, make_cycle, make_embryos, make_patient, warm
 from tests.inbox.sending import oru
-from tests.tvus.files import SCAN, jpeg_dicom
+from tests.tvus.files import SCAN, jpeg_dicom, scan_pictures
 
 FILE = """\
 patient_id,cycle_id,age,start_date,cycle_type,source_cycle_id,egg_source,amh_ng_ml,afc,embryo_grades,heartbeats
@@ -50,7 +50,7 @@ CLEARED_IN_PLACE = {"patients.Patient", "clinic.AuditEvent", "imports.Import", "
 
 @pytest.fixture(scope="module")
 def scan(tmp_path_factory):
-    return jpeg_dicom(tmp_path_factory.mktemp("scan") / "a.dcm", list(SCAN.pictures()), PatientID="HERS-7").read_bytes()
+    return jpeg_dicom(tmp_path_factory.mktemp("scan") / "a.dcm", scan_pictures(), PatientID="HERS-7").read_bytes()
 
 
 @pytest.fixture

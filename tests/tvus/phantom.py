@@ -1,10 +1,13 @@
 """An independent simulator of recordings, which lies beside the sample files and is no part of the project."""
 
+import hashlib
 import json
 import os
 import subprocess
 import sys
 from pathlib import Path
+
+from tests.installation import CACHE
 
 
 def find_phantom():
@@ -17,6 +20,13 @@ def make_phantom(path, options=""):
     if not path.with_suffix(".json").exists():
         subprocess.run([sys.executable, find_phantom(), path, *options.split()], check=True)
     return json.loads(path.with_suffix(".json").read_text())
+
+
+def kept_phantom(name, options):
+    """The recording's path and the truth. It is made again only when the simulator or the options have changed."""
+    digest = hashlib.sha256(find_phantom().read_bytes() + options.encode()).hexdigest()
+    (folder := CACHE / "phantoms" / digest[:16]).mkdir(parents=True, exist_ok=True)
+    return folder / name, make_phantom(folder / name, options)
 
 
 def errors(found, truth):

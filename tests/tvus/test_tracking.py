@@ -14,7 +14,7 @@ from ivf.motion.catalogue import FEATURES
 from ivf.motion.grid import Marks, lay_grid
 from ivf.motion.reading import open_recording
 from tests.tvus.files import SCAN, SMALL, jpeg_dicom, shadowed, video
-from tests.tvus.phantom import errors, find_phantom, make_phantom
+from tests.tvus.phantom import errors, find_phantom, kept_phantom
 
 WAYS = {1: "c2f", -1: "f2c"}
 SCALE = ("--mm-per-px", SCAN.mm_per_px)
@@ -156,16 +156,16 @@ def test_real_speckle_that_only_drifts_has_no_wave(on_real_speckle):
 
 
 @pytest.mark.skipif(not find_phantom(), reason="The independent simulator is not beside the samples.")
-def test_an_independent_simulators_wave(tmp_path, analyse):
+def test_an_independent_simulators_wave(analyse):
     picture = "--width 260 --height 240 --mm-per-px 0.2 --fps 5 --seconds 124 --tilt-degrees 150 --shadow 70 78"
-    truth = make_phantom(path := tmp_path / "phantom.mp4", f"{picture} --per-minute 3 --mm-per-s 1 --posterior f2c")
+    path, truth = kept_phantom("phantom.mp4", f"{picture} --per-minute 3 --mm-per-s 1 --posterior f2c")
     assert_recovered(analyse(path, *SCALE, midline=truth["midline_px_cervix_to_fundus"]), truth)
 
 
 @pytest.mark.skipif(not find_phantom(), reason="The independent simulator is not beside the samples.")
-def test_the_noise_gate_leaves_the_strain_of_a_slow_wave_seen_briefly(tmp_path, analyse):
+def test_the_noise_gate_leaves_the_strain_of_a_slow_wave_seen_briefly(analyse):
     picture = "--width 280 --height 200 --mm-per-px 0.2 --fps 5 --seconds 125 --shadow 40 68"
-    truth = make_phantom(path := tmp_path / "phantom.avi", f"{picture} --per-minute 1 --mm-per-s 0.5")
+    path, truth = kept_phantom("phantom.avi", f"{picture} --per-minute 1 --mm-per-s 0.5")
     assert errors(analyse(path, *SCALE, midline=truth["midline_px_cervix_to_fundus"]), truth)["strain"] < 0.2
 
 
