@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from django.utils import timezone
 
-from apps.clinic import audit, records
+from apps.clinic import records
 from apps.clinic.models import User
 from apps.cycles.models import Cycle, Dose, Visit
 from ivf.errors import Refused
@@ -48,9 +48,9 @@ def problems_of_dose(dose: Dose, event: stimulation.Dose) -> Iterator[Problem]:
 
 
 def _correct(entry: Entry, columns: Mapping[str, object], version: int, by: User | None) -> Entry:
-    _, changed = audit.differences(entry, columns)
     corrected = records.change(entry, columns, version=version, by=by)
-    if changed:
+    before, after = entry.event._asdict(), corrected.event._asdict()  # in which a result has its sign, as in <20
+    if changed := [name for name in after if after[name] != before[name]]:
         corrected.entered_by_hand = entry.entered_after(changed, by_hand=True)
         if "date" in changed:
             corrected.moved_from = [*(entry.moved_from or ()), entry.date.isoformat()]

@@ -20,7 +20,7 @@ def is_own(key: str) -> bool:
 
 
 def name_of(key: str) -> str:
-    """Value other key is its own name."""
+    """Any other key is its own name."""
     return key.removeprefix(OWN)
 
 

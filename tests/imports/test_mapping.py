@@ -74,6 +74,14 @@ def test_one_embryos_pgt_result_is_not_given_to_the_other(imported):
     assert imported(file, "pgt") == [("euploid+untested",), ("mosaic",)]
 
 
+def test_two_pgt_results_in_the_first_embryos_column_stand_only_if_the_other_is_blank(imported, import_mapped):
+    header = "Age,Grade 1,PGT 1,Grade 2,PGT 2\n"
+    assert imported(header + "33,4AA,euploid+mosaic,4BB,\n", "pgt") == [("euploid+mosaic",)]
+    columns = {"Age": "age", "Grade 1": "embryo_grades", "Grade 2": "embryo_grades", "PGT 1": "pgt", "PGT 2": "pgt"}
+    [rejected] = import_mapped(header + "34,4AA,euploid+mosaic,4BB,aneuploid\n", columns=columns)["rejected"]
+    assert rejected["reason"] == "There are 3 PGT results for 2 embryos."
+
+
 def test_a_row_for_each_embryo(imported):
     file = (
         "Cycle,Age,Day,Grade,Transferred,Heartbeats\n"

@@ -1,13 +1,17 @@
 import json
 from datetime import date
+from importlib import import_module
+from types import SimpleNamespace
 
 import pytest
+from django.apps import apps
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError
+from django.db import connection
 from django.urls import reverse
 
 from apps.cycles.models import Dose, Visit
-from apps.cycles.visits import save_visit
+from apps.cycles.visits import save_dose, save_visit
 from apps.imports.models import Import
 from apps.imports.saving.undoing import undo_import
 from apps.patients import erased
@@ -86,6 +90,34 @@ def test_a_visit_that_a_person_moved_or_cleared_is_not_brought_back(cycle, impor
     report = import_visits(VISITS)
     assert [(each["row"], each["column"]) for each in report["rejected"]] == [(3, "date")]
     assert [(visit.date.day, visit.lh_iu_l) for visit in Visit.objects.order_by("date")] == [(7, None), (10, None)]
+
+
+def test_a_sign_that_a_person_added_to_a_result_is_kept(cycle, import_visits):
+    import_visits(VISITS)
+    last = Visit.objects.latest("date")
+    save_visit(last, last.event._replace(lh_iu_l=Reading(2.1, "<")), by=None)
+    assert counts(import_visits(VISITS)) == (0, 0, 3, 0)
+    assert Visit.objects.latest("date").event.lh_iu_l == Reading(2.1, "<")
+
+
+def test_an_upgrade_finds_earlier_corrections_in_the_audit_trail(cycle, import_visits, command):
+    import_visits(VISITS.replace("10.5", "10"))
+    import_visits(VISITS)
+    first, last = Visit.objects.order_by("date")
+    dose = Dose.objects.earliest("date")
+    save_visit(first, first.event._replace(date=date(2025, 3, 7)), by=None)
+    corrected = last.event._replace(e2_pg_ml=Reading(3000), lh_iu_l=None, progesterone_ng_ml=Reading(1.8))
+    save_visit(last, corrected, version=last.version, by=None)
+    save_dose(dose, dose.event._replace(amount=175), by=None)
+    for model in (Visit, Dose):
+        model.objects.update(entered_by_hand=None, moved_from=None)
+    before = command("export_visits")
+
+    migration = import_module("apps.cycles.migrations.0010_earlier_corrections")
+    migration.read_the_audit_trail(apps, SimpleNamespace(connection=connection))
+
+    import_visits(VISITS.replace("10.5", "11"))
+    assert command("export_visits") == before.replace("10.5", "11")
 
 
 def test_that_no_blood_was_taken_goes_out_and_comes_back_until_there_is_a_result(cycle, import_visits, command):
