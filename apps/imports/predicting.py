@@ -69,7 +69,8 @@ def about_alerts(doubt: str) -> list[Note]:
 
 def _with_alerts(treatment: Treatment, thresholds: Thresholds, today: date) -> Treatment:
     """As they stood on the day of the row's transfer, if that is past. A pregnancy of its own came later."""
-    day, then = min(today, latest_day(treatment.start_date or today) + START_TO_TRANSFER), treatment
+    day = min(today, latest_day(treatment.start_date or today) + START_TO_TRANSFER)
+    then = treatment
     if treatment.has_open_pregnancy:
         then = treatment._replace(outcome=Outcome(ohss=treatment.outcome.ohss))
     found = alerts(then, thresholds, day)
@@ -80,9 +81,8 @@ def _check_sources(lines: list[Line], cycles: list[Treatment]) -> None:
     """A source cycle that is not in the file is passed over. One that is there must be possible."""
     by_id = {line.row["cycle_id"]: line.row for line in lines if "cycle_id" in line.row}
     for at, line in enumerate(lines):
-        if (source := by_id.get(line.row.get("source_cycle_id", ""))) and (
-            reason := source_objection(line.row, source)
-        ):
+        source = by_id.get(line.row.get("source_cycle_id", ""))
+        if source and (reason := source_objection(line.row, source)):
             cycles[at] = cycles[at]._replace(source_cycle_id=None)
             line.reject(None, f"Its source_cycle_id cannot be right. {reason}")
 

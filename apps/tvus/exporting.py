@@ -35,13 +35,14 @@ def export_features(file: "SupportsWrite[str]", *, by: User | None) -> None:
     writer.writeheader()
     for analysis in analyses:
         recording = analysis.marking.recording
+        [treatment] = complete([rows.get(recording.cycle_id, {})])
         cells = {
             "patient_id": escape(recording.cycle.patient.clinic_id),
             "cycle_id": escape(recording.cycle.clinic_id),
             "recording": recording.pk,
             "uploaded": timezone.localdate(recording.uploaded_at),
             "usable": YES_OR_NO[analysis.usable],
-            "ongoing_pregnancy": YES_OR_NO[ongoing_pregnancy(*complete([rows.get(recording.cycle_id, {})]))],
+            "ongoing_pregnancy": YES_OR_NO[ongoing_pregnancy(treatment)],
             "problems": " ".join(analysis.problems),
         }
         if analysis.usable:

@@ -92,7 +92,8 @@ def look_back(cycles: Sequence[Treatment]) -> list[Treatment]:
 
 def _after(past: Past, earlier: Treatment, start: Start, cycles: int) -> Past:
     """Her past once it has this cycle too, which makes `cycles` in all."""
-    stimulations, oocytes, dose, unfertilised, cultures, transfers, failures, set_aside, pregnancies = past
+    stimulations, oocytes, dose = past.stimulations, past.previous_oocytes, past.previous_dose_iu
+    unfertilised, cultures = past.failed_fertilisations, past.cultures
     if earlier.failed_to_fertilise:
         unfertilised += (start,)
     if earlier.cycle_type != "frozen" and not earlier.has_donor_eggs and earlier.laboratory.least_oocytes:
@@ -102,6 +103,7 @@ def _after(past: Past, earlier: Treatment, start: Start, cycles: int) -> Past:
         if (found := _yield_of(stimulation)) is not None:
             oocytes, dose = found, stimulation.dose_iu
 
+    transfers, failures, set_aside = past.earlier_transfers, past.failed_transfers, past.cycles_set_aside
     if earlier.outcome.live_births:
         set_aside = cycles
     elif not earlier.is_stimulated or earlier.cycle_type == "egg_freezing":
@@ -110,7 +112,17 @@ def _after(past: Past, earlier: Treatment, start: Start, cycles: int) -> Past:
         transfers += 1
         if earlier.outcome.heartbeats is not None:
             failures = 0 if earlier.outcome.heartbeats else failures + 1
-    return Past(stimulations, oocytes, dose, unfertilised, cultures, transfers, failures, set_aside, pregnancies)
+    return Past(
+        stimulations=stimulations,
+        previous_oocytes=oocytes,
+        previous_dose_iu=dose,
+        failed_fertilisations=unfertilised,
+        cultures=cultures,
+        earlier_transfers=transfers,
+        failed_transfers=failures,
+        cycles_set_aside=set_aside,
+        pregnancies=past.pregnancies,
+    )
 
 
 def _yield_of(stimulation: Stimulation) -> int | None:

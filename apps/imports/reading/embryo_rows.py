@@ -29,7 +29,8 @@ def gather_embryos(lines: Sequence[Line], *, marks_transferred: bool) -> list[Li
 
 
 def _cycle(embryos: list[Line], marks_transferred: bool) -> Line:
-    cycle, first = Line(embryos[0].number, Row(), beside=embryos[0].beside), embryos[0]
+    first = embryos[0]
+    cycle = Line(first.number, Row(), beside=first.beside)
     marks: list[bool | None] = [by_name(line.row).pop(TRANSFERRED, None) for line in embryos]
     placed = [
         line for line, mark in zip(embryos, marks, strict=True) if mark or (mark is None and not marks_transferred)
@@ -52,9 +53,10 @@ def _cycle(embryos: list[Line], marks_transferred: bool) -> Line:
                 cycle.reject(name, f"Row {line.number} is of the same cycle, and has another value here.")
 
     # A lone row with nothing about an embryo stands for a cycle that had none, or none that is recorded.
-    if marks == [None] and not (marks_transferred or first.typed_grades or "pgt" in first.row):
+    is_about_an_embryo = marks[0] is not None or first.typed_grades or "pgt" in first.row
+    if len(embryos) == 1 and not (marks_transferred or is_about_an_embryo):
         return cycle
-    if placed or False in marks:
+    if placed or any(mark is not None for mark in marks):
         count = cycle.row.setdefault("embryos_transferred", len(placed))
         if count != len(placed):
             cycle.reject("embryos_transferred", f"It says {count}, but {len(placed)} rows are of transferred embryos.")

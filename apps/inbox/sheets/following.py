@@ -190,6 +190,6 @@ def _disputed(line: AnyLine) -> list[str]:
 
 
 def who_of(line: AnyLine) -> Who:
-    name, born, *_ = line.beside or Beside()
+    beside = line.beside or Beside()
     ids = (line.row["patient_id"],) if "patient_id" in line.row else ()
-    return Who(ids, name, born if isinstance(born, date) else None)
+    return Who(ids, beside.patient_name, beside.date_of_birth if isinstance(beside.date_of_birth, date) else None)
