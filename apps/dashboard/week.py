@@ -49,7 +49,7 @@ def week_ahead(prospects: Iterable[tuple[Entry, Prospect]], today: date) -> list
 
 
 def _retrieval(cycle: OpenCycle, morning: Morning) -> Expected | None:
-    (stage, day), today = cycle.position, morning.today
+    stage, day, today = cycle.position.stage, cycle.position.day, morning.today
     if stage in (Stage.PLANNED, Stage.STIMULATING, Stage.TRIGGERED) and (on := retrieval_day(cycle.treatment, morning)):
         return Expected(on, is_set=True)
     if stage is not Stage.STIMULATING or day is None:

@@ -52,6 +52,7 @@ class Position(NamedTuple):
 
     stage: Stage
     day: int | None = None
+    is_a_cycle_day: bool = False  # of a frozen cycle, and not the age of an embryo
 
     def __str__(self) -> str:
         title, day = TITLES[self.stage], self.day
@@ -63,6 +64,8 @@ class Position(NamedTuple):
             return {0: "Trigger today", 1: "Triggered yesterday"}.get(day, f"Triggered {day} days ago")
         if self.stage is Stage.AWAITING_RESULT:
             return f"{title}, day {day} after transfer" if day else f"{title}, transferred today"
+        if self.stage is Stage.TO_TRANSFER:
+            return f"{title}, {'cycle' if self.is_a_cycle_day else 'embryo'} day {day}"
         return f"{title}, day {day}"
 
 
@@ -145,7 +148,7 @@ def _has_stopped(treatment: Treatment) -> bool:
 def _of_a_frozen_cycle(treatment: Treatment, today: date) -> Position:
     day = _days_since(treatment.start_date, today)
     if day is not None:
-        return Position(Stage.TO_TRANSFER, day + 1)
+        return Position(Stage.TO_TRANSFER, day + 1, is_a_cycle_day=True)
     return Position(Stage.TO_TRANSFER if treatment.course.warming_date else Stage.PLANNED)
 
 

@@ -22,7 +22,7 @@ def test_the_banner_follows_her_through_a_cycle(signed_in, clinician):
     assert "In the laboratory, day 5" in banner()
     assert "Risk of OHSS" in banner()
     embryo, _ = make_embryos(cycle, "4AA 3BB")
-    assert "To transfer, day 5" in banner()
+    assert "To transfer, embryo day 5" in banner()
     transfer = record_transfer(cycle, [embryo.pk], on=days_ago(0), reason="She insisted", by=None)
     assert "Awaiting a result, transferred today" in banner()
     record_outcome(transfer.outcome, {"lost_to_follow_up": True}, version=1, by=None)

@@ -95,7 +95,7 @@ def test_a_recipient_follows_her_donors_dish(db, day, grade, heading, stage):
     link_patients(recipient.patient, donor.patient, "donor", by=None)
     make_embryos(donor, grade, day=day)
     lines = [line for each in worklist(days_ago(0)).lines.values() for line in each if line.entry.pk == recipient.pk]
-    assert [(line.task.heading, line.position) for line in lines] == [(heading, (stage, day))]
+    assert [(line.task.heading, line.position[:2]) for line in lines] == [(heading, (stage, day))]
 
 
 def test_work_leaves_when_it_is_done_and_never_because_it_is_old(import_file):
