@@ -21,8 +21,8 @@ class AimForm(Form):
     protocol = forms.CharField(
         required=False,
         max_length=60,
-        widget=forms.Select,
-        help_text="It is recorded with the dose, and decides which trigger she can have.",
+        widget=forms.Select(attrs={"form": "aim"}),  # it stands among the prescription's fields
+        help_text="It decides which trigger she can have.",
     )
     looked_at = forms.FloatField(label="Show the chances at", required=False, widget=forms.Select)
 

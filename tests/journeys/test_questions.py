@@ -1,5 +1,7 @@
 import re
 
+from playwright.sync_api import expect
+
 from tests.building import days_ago
 
 
@@ -63,10 +65,18 @@ def test_dose_trigger_and_retrieval(visitor):
     page.wait_for_function(
         "() => Chart.getChart(document.querySelector('canvas'))?.data.datasets.some(set => set.label === 'Target (8)')"
     )
+    protocol, record = page.get_by_label("Protocol"), page.get_by_role("button", name="Record the dose")
+    protocol.select_option("antagonist")
+    expect(protocol.locator("[selected]")).to_have_text("antagonist")
+    visitor.sees("the target of 8")
+    page.evaluate("scrollTo(0, 0)")
+    button = record.bounding_box()
+    assert protocol.bounding_box()["y"] < button["y"] < 768 - button["height"]
     visitor.press("Record the dose")
     visitor.sees("Prescribed:")
 
     visitor.page.get_by_role("link", name="Record", exact=True).click()
+    visitor.sees("antagonist")
     visitor.follow("Change stimulation")
     visitor.fill({"E2 at trigger (pg/mL)": "5200", "Days of stimulation": "10", "Total dose (IU)": "1250"})
     visitor.press("Save")

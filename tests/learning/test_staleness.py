@@ -121,4 +121,5 @@ def test_her_page_lists_each_advice_with_its_decision_and_opens_it_as_it_was(sig
     save_cycle(cycle, {"amh_ng_ml": (Reading(9), "ng/mL")}, by=None)
     page, told = browser.get(cycle.patient.get_absolute_url()).text, f"Start at {dose.outputs['suggested_iu']:g} IU"
     assert all(said in page for said in (told, "Transfer one embryo: no. 1 (4AA)", "Transfer no. 2 (4BB)", "Departure"))
-    assert told in browser.get(reverse("stored_advice", args=[dose.pk])).text
+    stored = browser.get(reverse("stored_advice", args=[dose.pk])).text
+    assert (told in stored, told.replace("Start", "The advice was to start") in stored) == (False, True)
