@@ -93,8 +93,13 @@ def test_a_recipients_figure_says_that_it_leaves_out_her_donors_embryos(see):
     recipient = make_cycle(start_date=days_ago(18), egg_source="donor", egg_age=25)
     link_patients(recipient.patient, donor.patient, "donor", by=None)
     assert "does not yet allow for the embryos" not in see("patient", recipient.patient).words
+    expected = ("end with no embryo", "From eggs to embryos", "follows her own counts", "A share is fewer")
+    assert all(words in see("forecast", recipient).words for words in expected)
     make_embryos(donor, "3CC")
-    for page in (see("patient", recipient.patient), see("forecast", recipient)):
+    forecast = see("forecast", recipient)
+    for page in (forecast, see("forecast_handout", forecast.context["advice"])):
+        assert [words for words in expected if words in page.words] == []
+    for page in (see("patient", recipient.patient), forecast):
         assert "does not yet allow for the embryos" in page.words
 
 
