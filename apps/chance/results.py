@@ -95,3 +95,9 @@ class ConsultationInputs:
     cycle: tuple[Input, ...]
     used: tuple[Input, ...] = ()
     unused: tuple[Input, ...] = ()
+
+    @property
+    def rested_on(self) -> list[Input]:
+        """`cycle` without what is `unused`, which may be only some of her diagnoses."""
+        used, unused = {each.name: each for each in self.used}, {each.name for each in self.unused}
+        return [used.get(each.name, each) for each in self.cycle if each.name in used or each.name not in unused]

@@ -3,6 +3,7 @@ from django.urls import reverse
 
 from apps.chance.advice import advise
 from apps.cycles.actions import save_cycle
+from apps.cycles.models import Cycle
 from ivf.record.values import Reading
 from tests.building import make_cycle, simulated_file
 
@@ -73,6 +74,22 @@ def test_the_handout_names_what_was_given_but_not_used(signed_in, clinician):
     assert "AMH: 2" in used
     assert ("ubal" in unused, "ubal" in used.split("took into account")[1]) == (True, False)
     assert "Your own chance may be lower" in used
+
+
+@pytest.mark.parametrize(("diagnoses", "rows"), [("male+tubal", 1), ("tubal", 0)])
+def test_a_diagnosis_is_listed_as_used_or_as_not_used_and_never_as_both(signed_in, clinician, diagnoses, rows):
+    consultation, _ = pages(signed_in(clinician), make_cycle(age=35, amh_ng_ml=2, diagnoses=diagnoses))
+    used, unused = consultation.text.split("What this rests on")[1].split("Given, but not used")
+    assert ("ubal" in used, "ubal" in unused) == (False, True)
+    assert (used.count("<dt>Diagnoses"), used.count("Male factor")) == (rows, rows)
+
+
+def test_beside_the_forecasts_headline_a_contradictory_egg_age_is_still_named(signed_in, clinician):
+    cycle = make_cycle(age=43, oocytes=6)
+    Cycle.objects.update(egg_age=31)  # as the first release allowed
+    page = signed_in(clinician).get(reverse("consultation", args=[cycle.pk]))
+    assert "in 100 have a baby" in page.text
+    assert "The egg age of 31 contradicts the cycle" in page.text
 
 
 def test_a_handout_is_outdated_by_a_finding_for_which_no_figure_is_given(signed_in, clinician):
