@@ -24,6 +24,18 @@
     ],
   };
 
+  // Chart.js gives an axis at most half the width, and cuts off what is longer.
+  function wrappedLabel(value) {
+    const fits = (text) => this.ctx.measureText(text).width < this.chart.width / 2 - 24;
+    this.ctx.font = `${Chart.defaults.font.size}px ${Chart.defaults.font.family}`;
+    const lines = [];
+    for (const word of this.getLabelForValue(value).split(" ")) {
+      if (lines.length && fits(`${lines.at(-1)} ${word}`)) lines.push(`${lines.pop()} ${word}`);
+      else lines.push(word);
+    }
+    return lines;
+  }
+
   const axis = (text, min, max) => ({ min, max, title: { display: true, text } });
   const kinds = {
     plot: (chart) => ({
@@ -42,13 +54,13 @@
         labels: chart.labels,
         datasets: chart.groups.map(({ label, values }, n) => ({ label, data: values, backgroundColor: n ? "#a9b6bb" : colours[0], skipNull: true })),
       },
-      options: { indexAxis: "y", scales: { x: axis(chart.x), y: { ticks: { autoSkip: false }, grid: { display: false } } } },
+      options: { indexAxis: "y", scales: { x: axis(chart.x), y: { ticks: { autoSkip: false, callback: wrappedLabel }, grid: { display: false } } } },
     }),
   };
 
   function draw(holder) {
     const chart = JSON.parse(holder.querySelector("script").textContent);
-    if (chart.kind === "bars") holder.style.height = `${5.5 + 1.5 * chart.labels.length}rem`;
+    if (chart.kind === "bars") holder.style.height = `calc(5.5rem + ${chart.labels.length} * var(--bar-height))`;
     const config = kinds[chart.kind](chart);
     if (chart.x_is_year) config.options.scales.x.ticks = { precision: 0, format: { useGrouping: false } };
     const legend = { position: "bottom", labels: { usePointStyle: true, filter: (item) => item.text } };

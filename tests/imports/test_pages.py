@@ -74,6 +74,7 @@ def test_a_history_file_is_checked_and_then_imported_by_a_job_that_is_safe_to_re
 def test_what_the_file_does_not_settle_is_asked_and_the_answers_are_saved_and_used_again(browser, export):
     page = browser.upload(OURS)
     assert [place for place, _ in page.context["page"].questions] == [f"field-{key_of('Endo')}", "date_order"]
+    assert ("2 cannot be read" in page.text, "Write the dates as" in page.text) == (True, False)
     page = browser.answer(page, fields={"Ref": "cycle_id", "Quelle": "egg_source", "Labor": "+"})
     assert len(page.context["page"].questions) == 3
     assert "Check the file first" in browser.press("import").text

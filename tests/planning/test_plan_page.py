@@ -4,7 +4,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from apps.clinic.policy import revise_policy
-from apps.cycles.models import Visit
+from apps.cycles.models import Cycle, Visit
 from apps.cycles.visits import save_visit
 from apps.embryos.actions import record_outcome, record_transfer
 from apps.learning.models import Advice, Decision
@@ -81,6 +81,12 @@ def test_an_egg_age_given_in_a_later_cycle_is_used(db):
     advice = advise(make_cycle(first.patient, cycle_type="frozen", age=44, egg_age=31), by=None)
     assert advice.inputs["cycle"][-1]["value"] == "31 years"
     assert advice.outputs["recommended"]["pregnancy"]["value"] > 0.3
+
+
+def test_a_warning_comes_before_the_table_which_could_push_it_off_the_screen(client, db):
+    make_embryos(cycle := make_cycle(age=43), "4AA 4BB")
+    Cycle.objects.update(egg_age=31)  # as the first release allowed
+    assert "An egg age of 31 is recorded" in client.get(plan_of(cycle)).text.split("The best options")[0]
 
 
 def test_a_decision_that_has_become_unsafe_says_so_wherever_it_shows(client, clinician, db):

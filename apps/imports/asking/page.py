@@ -228,6 +228,8 @@ class MappingPage:
         cells += [dash for dash in DASHES if dash in meanings and dash not in cells]  # where it is not a blank
         if read.field.name == "embryo_grades":
             meanings = {cell: self._grades_meant(text) for cell, text in meanings.items()}
+        if read.doubt:
+            meanings = {cell: _without(read.doubt.way_out, meaning) for cell, meaning in meanings.items()}
         bad = {cell for cell, meaning in meanings.items() if isinstance(meaning, Problem)}
         worst = [cell for cell in cells if cell in bad] or sorted(bad)
         samples = [cell for cell in cells if cell not in bad][:SAMPLES] + worst[:1]
@@ -269,6 +271,13 @@ class MappingPage:
 def _for_this_page(question: Refused) -> str:
     """The advice to change the file, or a mapping's JSON, is for commands."""
     return question.doubt if isinstance(question, Ambiguous) else str(question)
+
+
+def _without(way_out: str, meaning: Any) -> Any:
+    """This page settles a doubt with one choice, so nobody is told to rewrite the file."""
+    if isinstance(meaning, Problem):
+        return meaning._replace(reason=meaning.reason.removesuffix(way_out).strip())
+    return meaning
 
 
 def _options(field: Field) -> dict[str, str] | None:
