@@ -8,9 +8,9 @@ from apps.forecast.wording import several
 from apps.learning.advice import inputs_shown
 from apps.learning.advisers import Draft, Situation
 from ivf.dose.count_model import MARKERS
-from ivf.forecast.course import course, only_counted
+from ivf.forecast.course import course, in_brief
 from ivf.forecast.known import contradiction
-from ivf.forecast.outlook import Sources, prospect
+from ivf.forecast.outlook import Sources
 from ivf.record.notes import Note
 from ivf.record.treatment import Treatment
 
@@ -24,12 +24,12 @@ def work_out(situation: Situation) -> Draft[Basis, Forecast]:
 
 
 def headline_alone(situation: Situation) -> Headline:
-    """That of the forecast. Once her embryos are known one by one, what was expected of each count is no part of it."""
-    holdings, sources = Holdings(situation), sources_of(situation.models, situation.policy)
+    """That of the forecast, without the work for the rest of its page."""
+    holdings = Holdings(situation)
     by_counts, in_hand = holdings.standings
-    if in_hand is None:
-        return forecast(situation, holdings, sources).headline
-    return headline_of(holdings, in_hand, prospect(in_hand, sources), only_counted(by_counts.counts))
+    now, lines = in_brief(by_counts, sources_of(situation.models, situation.policy), in_hand)
+    before = None if in_hand or by_counts.counts.last else by_the_consultation(situation)
+    return headline_of(holdings, in_hand or by_counts, now, lines, before)
 
 
 def forecast(situation: Situation, holdings: Holdings, sources: Sources) -> Forecast:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable
+from datetime import date
 from typing import Any
 
 from django.db import transaction
@@ -54,12 +55,18 @@ def alerts_now(treatment: Treatment, policy: Policy) -> tuple[Alert, ...]:
 
 def situation_of(adviser: Adviser[Any, Any], cycle: Cycle) -> Situation:
     policy, around = Policy.current(), treatments_around(cycle)
-    today, born = timezone.localdate(), cycle.patient.date_of_birth
-    treatment = around[cycle.pk].as_if_begun(today)
-    if born and around[cycle.pk].awaits_its_start and int(age := age_on(today, born)) > treatment.work_up.age:
-        treatment = treatment.with_values({"age": age, "egg_age": age} if treatment.is_stimulated else {"age": age})
+    treatment, today = around[cycle.pk], timezone.localdate()
+    if treatment.awaits_its_start:
+        treatment = _at_her_age_now(treatment.as_if_begun(today), cycle.patient.date_of_birth, today)
     treatment = treatment._replace(alerts=alerts_now(treatment, policy))
     return Situation(cycle, without_outdated(treatment, today), around, policy, models_for(adviser.question))
+
+
+def _at_her_age_now(treatment: Treatment, born: date | None, today: date) -> Treatment:
+    """Only once she has had a birthday, or what she was told would be out of date within weeks."""
+    if born is None or int(age := age_on(today, born)) <= treatment.work_up.age:
+        return treatment
+    return treatment.with_values({"age": age, "egg_age": age} if treatment.is_stimulated else {"age": age})
 
 
 def inputs_shown(treatment: Treatment, names: Iterable[str], policy: Policy) -> tuple[Input, ...]:

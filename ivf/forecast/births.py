@@ -109,7 +109,7 @@ def _in_turn(treatment: Treatment, stock: Stock, model: TransferModel) -> list[C
     """The best fresh embryo goes now, and those of the others that can be frozen follow."""
     cases, waiting, fresh = [], list(stock.frozen), list(stock.fresh)
     if fresh and not stock.transfer:
-        merit = model.rating(planning_table([Case(treatment, fresh)])).merit
+        merit = model.merit(planning_table([Case(treatment, fresh)]))
         best = fresh.pop(preference(fresh, merit)[0])
         cases.append(Case(treatment, [best], [*waiting, *(each for each in fresh if is_freezable(each.grade))]))
     waiting += [each for each in fresh if is_freezable(each.grade)]

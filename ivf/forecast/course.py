@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from ivf.forecast.known import Counts, Standing, contradiction
-from ivf.forecast.outlook import Outlook, Sources, outlooks
+from ivf.forecast.outlook import Outlook, Prospect, Sources, outlooks, prospect
 from ivf.forecast.stages import STAGES, ChainStage, Expected
 from ivf.record.sections import Outcome, Transfer, Trigger
 
@@ -55,28 +55,46 @@ def course(by_counts: Standing, sources: Sources, in_hand: Standing | None = Non
     treatment, counts, _ = by_counts
     counted = [stage for stage in STAGES if counts.at(stage) is not None]
     if in_hand and (contradiction(treatment) or not (counted or treatment.cycle_type == "egg_freezing")):
-        return Course(only_counted(counts), outlooks([in_hand], sources)[0], {})
+        return Course(_only_counted(counts), outlooks([in_hand], sources)[0], {})
 
-    untreated = treatment._replace(visits=(), trigger=Trigger(), transfer=Transfer(), outcome=Outcome())
-    reached = counts._replace(was_retrieved=not treatment.trigger.cancelled)
-    earlier = [Standing(untreated, reached.before(stage)) for stage in counted]
+    earlier = [_before(stage, by_counts) for stage in counted]
     # The chance at the last count is the one that held then, whatever the transfer has led to since.
     at_the_last = by_counts._replace(treatment=treatment._replace(outcome=Outcome()))
     *before, latest, now = outlooks([*earlier, at_the_last, in_hand or by_counts], sources)
-    lines = []
-    for stage, then, after in zip(counted, before, [*before[1:], latest], strict=False):
-        count, chance = counts.at(stage) or 0, after.children.one if after.children else None
-        if _is_comparable(stage, by_counts, then):
-            expected = then.stages[stage]
-            lines.append(Line(stage, count, Range.of(expected), *_judged(count, expected), chance))
-        else:
-            lines.append(Line(stage, count, chance_after=chance))
+    lines = [
+        _compared(stage, by_counts, then, after)
+        for stage, then, after in zip(counted, before, [*before[1:], latest], strict=False)
+    ]
     to_come = {stage: each for stage, each in latest.stages.items() if _is_to_come(stage, counts, in_hand)}
     lines += [Line(stage, expected=Range.of(each)) for stage, each in to_come.items() if each.none < 1]
     return Course(lines, now, to_come)
 
 
-def only_counted(counts: Counts) -> list[Line]:
+def in_brief(by_counts: Standing, sources: Sources, in_hand: Standing | None = None) -> tuple[Prospect, list[Line]]:
+    """As much of the `course` as a headline tells: her chance, and her counts with at most the last compared."""
+    lines, last = _only_counted(by_counts.counts), by_counts.counts.last
+    if in_hand or last is None:
+        return prospect(in_hand or by_counts, sources), lines
+    then, now = outlooks([_before(last, by_counts), by_counts], sources)
+    return now.prospect, [*lines[:-1], _compared(last, by_counts, then, now)]
+
+
+def _before(stage: ChainStage, by_counts: Standing) -> Standing:
+    """As she stood when this stage was still to be counted."""
+    treatment, counts, _ = by_counts
+    untreated = treatment._replace(visits=(), trigger=Trigger(), transfer=Transfer(), outcome=Outcome())
+    return Standing(untreated, counts._replace(was_retrieved=not treatment.trigger.cancelled).before(stage))
+
+
+def _compared(stage: ChainStage, by_counts: Standing, then: Outlook, after: Outlook) -> Line:
+    count, chance = by_counts.counts.at(stage) or 0, after.children.one if after.children else None
+    if not _is_comparable(stage, by_counts, then):
+        return Line(stage, count, chance_after=chance)
+    expected = then.stages[stage]
+    return Line(stage, count, Range.of(expected), *_judged(count, expected), chance)
+
+
+def _only_counted(counts: Counts) -> list[Line]:
     """With nothing expected beside them."""
     return [Line(stage, counts.at(stage)) for stage in STAGES if counts.at(stage) is not None]
 

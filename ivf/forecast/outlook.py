@@ -28,7 +28,7 @@ from ivf.transfer import embryo_uterus
 from ivf.transfer.candidates import Case, embryos_of
 from ivf.transfer.repaired import TransferModel
 from ivf.transfer.table import OLDEST_EGG, why_not_rateable
-from ivf.validation.interface import Array
+from ivf.validation.interface import Array, Table
 
 TARGETS = (0.5, 0.75, 0.9)
 MOST_EGGS = 100  # a chance that needs more is out of reach
@@ -106,14 +106,11 @@ def outlooks(standings: Sequence[Standing], sources: Sources) -> list[Outlook]:
     inputs["triggered"] |= [each.counts.was_retrieved for each in standings]
     stocks = [each.stock or stock_by_the_counts(each) for each in standings]
     paths = sources.chain.paths(inputs)
-    inputs["by_the_scan"] = np.array(
-        [_oocytes_by_the_scan(*each, sources) for each in zip(treatments, paths, strict=True)]
-    )
     parts = zip(
         standings,
         stocks,
         paths,
-        oocyte_chances(inputs, sources.chain.eggs, sources.yields, scan_is_learnt=sources.follicles != FollicleModel()),
+        _oocytes(standings, inputs, paths, sources),
         ladders(treatments, sources.transfers),
         attempts(list(zip(treatments, stocks, strict=True)), sources.transfers),
         _from_lots(treatments, stocks, sources),
@@ -140,6 +137,15 @@ def _unless_withheld(children: Children, standing: Standing, stock: Stock, thres
     return Prospect(children, None)
 
 
+def _oocytes(standings: Sequence[Standing], inputs: Table, paths: list[Path], sources: Sources) -> list[Array | None]:
+    """The distribution for each, unless none of them has its oocytes still to come."""
+    if all(each.stock or each.counts.last for each in standings):
+        return [None] * len(standings)
+    seen = [_oocytes_by_the_scan(each.treatment, path, sources) for each, path in zip(standings, paths, strict=True)]
+    inputs, is_learnt = inputs | {"by_the_scan": np.array(seen)}, sources.follicles != FollicleModel()
+    return list(oocyte_chances(inputs, sources.chain.eggs, sources.yields, scan_is_learnt=is_learnt))
+
+
 def _oocytes_by_the_scan(treatment: Treatment, path: Path, sources: Sources) -> float:
     """As many as would give the mature eggs that her stimulation chart expects, so that the two agree."""
     found = scan_and_trigger(treatment, sources.thresholds)
@@ -153,7 +159,7 @@ def _outlook(
     standing: Standing,
     stock: Stock,
     path: Path,
-    oocytes: Array,
+    oocytes: Array | None,
     ladder: Ladder,
     known: list[float],
     lots: list[Outlook],
@@ -178,7 +184,7 @@ def _outlook(
     )
 
 
-def _by_the_counts(standing: Standing, path: Path, oocytes: Array) -> tuple[dict[ChainStage, Array], Array]:
+def _by_the_counts(standing: Standing, path: Path, oocytes: Array | None) -> tuple[dict[ChainStage, Array], Array]:
     """The stages to come, and the usable blastocysts that there will be besides the embryos in stock."""
     counts, transferred = standing.counts, standing.treatment.transfer.embryos_transferred or 0
     early = transferred if counts.left_early else 0

@@ -62,8 +62,9 @@ class Step(NamedTuple):
 
 def age_terms(age: Array) -> Array:
     """A clinic's trend is not carried on to ages that it hardly sees."""
-    age = np.clip(age, 26, 45)
-    return np.stack([np.ones_like(age), (age - CENTRE_AGE) / 5, np.maximum(age - OLDER_FROM, 0) / 5], axis=-1)
+    age, terms = age.clip(26, 45), np.ones((*age.shape, 3))
+    terms[..., 1], terms[..., 2] = (age - CENTRE_AGE) / 5, np.maximum(age - OLDER_FROM, 0) / 5
+    return terms
 
 
 def count_term(before: Array) -> Array:

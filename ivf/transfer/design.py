@@ -11,6 +11,7 @@ from ivf.validation.interface import Array, Table
 LEAST_TO_LEARN_A_TERM = 30
 
 PARTS = {part: np.flatnonzero([term.part is part for term in TERMS]) for part in Part}
+TERMS_OF = {part: [term for term in TERMS if term.part is part] for part in Part}
 FOR_EACH_EMBRYO = (Part.EMBRYO, Part.BIRTH)
 
 
@@ -49,13 +50,14 @@ def design(table: Table, typical: Mapping[str, Typical], parts: Iterable[Part] =
 
 
 def _design(table: Table, typical: Mapping[str, Typical], part: Part) -> Design:
-    terms = [TERMS[index] for index in PARTS[part]]
+    terms = TERMS_OF[part]
     shape = table["present"].shape if part in FOR_EACH_EMBRYO else table["age"].shape
     values, variances = np.zeros((2, len(terms), *shape))
     for position, term in enumerate(terms):
         if term.name in typical:
             values[position] = _values(term, table)
-    values[np.ix_(np.array([term.fresh_only for term in terms]), table["frozen"])] = 0
+            if term.fresh_only:
+                values[position, table["frozen"]] = 0
     unknown = np.isnan(values)
     for position in np.flatnonzero(unknown.reshape(len(terms), -1).any(axis=1)).tolist():
         rows = position, unknown[position]

@@ -157,6 +157,11 @@ class EmbryoUterus:
             born_if_more=expit(born + draws_for(Part.BIRTH)[0][:, [TWINS_BORN]]),
         )
 
+    def merit(self, table: Table) -> Array:
+        """That of the `rating`, where only the order of the embryos is wanted."""
+        rows = design(table, self.typical, [Part.EMBRYO])[Part.EMBRYO]
+        return expit(rows.values[table["present"]] @ self.coefficients[PARTS[Part.EMBRYO]])
+
     def share_given_two(self, table: Table) -> Array:
         return expit(design(table, self.typical, [Part.TWO])[Part.TWO].values @ self.coefficients[PARTS[Part.TWO]])
 

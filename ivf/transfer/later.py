@@ -21,7 +21,7 @@ def order_when_frozen(model: TransferModel, case: Case, failures: int) -> tuple[
     thawed = planning_table([after_failures(case, failures)])
     if model.unseen(thawed)[0]:
         model = reference()
-    return preference(case.embryos, model.rating(thawed).merit), model
+    return preference(case.embryos, model.merit(thawed)), model
 
 
 def frozen_order(model: TransferModel, case: Case, failures: int) -> tuple[list[int], Array, Array]:

@@ -129,6 +129,9 @@ class RepairedHierarchy:
         singles = (1 - share) * alone + share * paired
         return Rerated(self.base.rating(table, uncertain), singles[table["present"]], self.second_level)
 
+    def merit(self, table: Table) -> Array:
+        return self.rating(table).merit
+
     def _singles(self, table: Table) -> Array:
         matrix, names = _matrix(self.base, table), [term.name for term in LEVEL_ONE]
         is_rare = np.array([term.label in LEFT_TO_THE_BASE for term in LEVEL_ONE])

@@ -9,12 +9,14 @@ import pytest
 
 from ivf.chance import sart
 from ivf.forecast.chain import Chain
+from ivf.forecast.course import course, in_brief
 from ivf.forecast.known import Lot, Standing, Stock
 from ivf.forecast.outlook import objection, outlooks, prospect, published
 from ivf.forecast.stages import STAGES, ChainStage
 from ivf.forecast.steps import PUBLISHED, Shape
 from ivf.record.grades import read_grades
-from ivf.transfer.candidates import Candidate
+from ivf.transfer.candidates import Candidate, Case
+from ivf.transfer.table import planning_table
 from tests.forecast.outside import goldman, simulate, treatments
 
 COLUMNS = ("oocytes", "mature_oocytes", "fertilised", "blastocysts", "embryos_frozen")
@@ -202,6 +204,23 @@ def test_her_own_rates_shift_her_next_forecast_only_part_of_the_way():
 def test_counts_that_contradict_each_other_are_declined_by_name(counts, named):
     with pytest.raises(Exception, match=named):
         raise objection(Standing.of(*treatments([{"age": 33, **counts}])))
+
+
+def test_a_course_in_brief_has_the_chance_and_the_last_count_of_the_whole():
+    counts = {"oocytes": 9, "mature_oocytes": 7, "fertilised": 2, "blastocysts": 1}
+    for known in range(len(counts) + 1):
+        [her] = treatments([{"age": 37, "amh_ng_ml": 2, **dict(list(counts.items())[:known])}])
+        (now, lines), whole = in_brief(Standing.of(her), published()), course(Standing.of(her), published())
+        assert now.children == pytest.approx(whole.now.children, abs=1e-12)
+        assert [line.count for line in lines] == list(counts.values())[:known]
+        assert [line.expected for line in lines[-1:]] == [line.expected for line in whole.lines[:known][-1:]]
+
+
+def test_embryos_are_put_in_the_order_that_the_plan_gives_them():
+    embryos = [Candidate(grade, egg_age=34) for grade in read_grades("3BC+4AA+8c1+5BA+morula")]
+    for her in treatments([{"age": 36}, {"age": 41, "cycle_type": "frozen"}]):
+        model, table = published().transfers, planning_table([Case(her, embryos)])
+        assert model.merit(table) == pytest.approx(model.rating(table).merit, abs=1e-12)
 
 
 def test_the_chance_alone_is_that_of_the_whole_forecast():
