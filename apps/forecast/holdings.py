@@ -32,6 +32,7 @@ from ivf.transfer.quality import is_freezable
 from ivfclinic.plumbing import statements
 from ivfclinic.plumbing.statements import Keys
 
+IN_A_DONORS_DISH = "The embryos are already growing in a linked patient's cycle. The transfer plan rates them."
 NONE_STORED = "No stored embryo is recorded. Once the embryologist has entered them, each is rated here."
 OUT_OF_THE_DISH = (Embryo.Storage.FROZEN, Embryo.Storage.WARMED)
 
@@ -118,6 +119,8 @@ class Holdings:
             if in_hand is None:
                 raise Refused(NONE_STORED)
             by_counts = in_hand._replace(stock=None)
+        if self.treatment.course.donors_dish and in_hand is None:
+            raise Refused(IN_A_DONORS_DISH)
         if refusal := objection(in_hand or by_counts):
             raise refusal
         return by_counts, in_hand

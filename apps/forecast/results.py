@@ -58,11 +58,6 @@ class Headline:
     is_the_consultations: bool = False
     why: str = ""  # it moved
 
-    @property
-    def is_behind_a_donors_dish(self) -> bool:
-        """Her donor's embryos are growing, which is all that the consultation's figure ever has to explain."""
-        return self.is_the_consultations and bool(self.why)
-
 
 @dataclass(frozen=True)
 class Holding:

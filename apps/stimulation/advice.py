@@ -49,7 +49,7 @@ def facts(result: Result[VisitInputs, VisitAdvice], decision: Decision | None) -
         yield Fact("drug", "The trigger that is advised", day.trigger_drug, day.trigger_drug.replace("_", " "))
     for note in found.notes:
         if note.code not in COME_WITH_TIME:
-            yield Fact(f"note_{note.code}", "a caution", True, f"“{note.text}”")
+            yield Fact(f"note_{note.code}", "a caution", True, f"“{note.text.removesuffix('.')}”")
 
 
 AT_A_VISIT = register(

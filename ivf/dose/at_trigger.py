@@ -16,6 +16,11 @@ from ivf.validation.metrics import pearson
 MOST_FOR_SVR = 2000  # its cost grows with the square of the rows
 RISING = {"amh_ng_ml", "afc", "trigger_e2_pg_ml", "trigger_follicles"}
 SKEWED = {*RISING, "fsh_iu_l", "lh_iu_l", "total_dose_iu", "previous_oocytes"}
+# These cannot change her yield, and would pass the screen only by standing in for her own age.
+OF_THE_PARTNER = {
+    *("partner_age", "sperm_source", "semen_volume_ml"),
+    *("sperm_million_ml", "sperm_motility_pct", "sperm_morphology_pct"),
+}
 
 Parameters = Mapping[str, Any]
 
@@ -35,8 +40,8 @@ class TriggerModel(ABC):
 
     @classmethod
     def fit(cls, inputs: Table, observed: Table) -> Self:
-        oocytes = observed["oocytes"]
-        if not (features := pearson_screen(Features.of(inputs, inputs), inputs, oocytes)):
+        oocytes, hers = observed["oocytes"], [name for name in inputs if name not in OF_THE_PARTNER]
+        if not (features := pearson_screen(Features.of(inputs, hers), inputs, oocytes)):
             raise CannotFit("No input goes with the yield.")
         columns = cls(features)._columns(inputs)
         model = cls(features, np.nanmean(columns, axis=0).tolist(), np.nanstd(columns, axis=0).tolist())

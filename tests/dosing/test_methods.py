@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.stats import nbinom
 from sklearn.svm import SVR
 
-from ivf.dose.at_trigger import TRIGGER_MODELS, SupportVectors, trigger_model_from_json
+from ivf.dose.at_trigger import TRIGGER_MODELS, CountRegression, SupportVectors, trigger_model_from_json
 from ivf.dose.count_model import CountModel, dose_effect
 from ivf.dose.counts import chances, fit_counts, spread
 from ivf.dose.impact import impacts
@@ -100,3 +100,11 @@ def test_stored_support_vectors_give_scikit_learns_predictions():
     model = SupportVectors(Features(), parameters=SupportVectors(Features()).learn(matrix, oocytes))
     expected = SVR(C=2 * oocytes.std(), epsilon=1, gamma=0.1).fit(matrix, oocytes).predict(matrix)
     assert model.apply(matrix) == pytest.approx(expected, abs=0.01)
+
+
+def test_the_partners_age_is_no_input_to_her_yield_however_well_it_goes_with_it():
+    random = np.random.default_rng(0)
+    age = random.uniform(25, 44, 300)
+    inputs = {"age": age, "partner_age": age + random.normal(2, 2, 300)}
+    model = CountRegression.fit(inputs, {"oocytes": random.poisson(30 - 0.6 * age)})
+    assert list(model.features.names) == ["age"]

@@ -93,14 +93,12 @@ def test_a_recipients_figure_says_that_it_leaves_out_her_donors_embryos(see):
     recipient = make_cycle(start_date=days_ago(18), egg_source="donor", egg_age=25)
     link_patients(recipient.patient, donor.patient, "donor", by=None)
     assert "does not yet allow for the embryos" not in see("patient", recipient.patient).words
-    expected = ("end with no embryo", "From eggs to embryos", "follows her own counts", "A share is fewer")
-    assert all(words in see("forecast", recipient).words for words in expected)
+    assert "end with no embryo" in see("forecast", recipient).words
     make_embryos(donor, "3CC")
-    forecast = see("forecast", recipient)
-    for page in (forecast, see("forecast_handout", forecast.context["advice"])):
-        assert [words for words in expected if words in page.words] == []
-    for page in (see("patient", recipient.patient), forecast):
+    for page in (see("patient", recipient.patient), see("consultation", recipient)):
         assert "does not yet allow for the embryos" in page.words
+    assert "already growing" in see("forecast", recipient).words
+    assert "end with no embryo" not in see("forecast", recipient).words
 
 
 def test_the_forecast_follows_her_very_embryos_to_a_birth(see):

@@ -50,7 +50,7 @@ class Cell(NamedTuple):
     @property
     def why_no_rate(self) -> str:
         if not self.rate.cases:
-            return "None due yet" if self.rate.not_due else "None"
+            return "None due yet" if self.rate.not_due else "No cases"
         if self.rate.is_too_few:
             return "Too few to tell"
         return "Too many unknown to tell" if self.rate.has_too_many_unknown else ""

@@ -11,7 +11,7 @@ from ivf.record.catalogue import FIELDS
 # Besides each field's own name and label. Where a name is listed twice, the values decide.
 NAMES = {
     "patient_id": "patient, pat, pat id, patient no, patient number, mrn, hospital number, hospital no, hosp no, "
-    "patientennummer, pat nr",
+    "pt id, pt no, patientennummer, pat nr",
     "cycle_id": "cycle, cycle ref, cycle code, treatment id, zyklus id, zyklus",
     "start_date": "date, start, cycle date, cycle start, stimulation start, year, treatment year, datum, beginn, jahr",
     "cycle_type": "type, treatment type, fresh frozen, fresh or frozen, zyklusart",
