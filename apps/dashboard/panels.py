@@ -7,11 +7,11 @@ from django.utils import timezone
 from apps.clinic.models import Policy
 from apps.cycles.models import Cycle, age_on
 from apps.embryos.history import history
-from apps.learning.advice import alerts_now, treatments_around
+from apps.learning.advice import alerts_now, treatments_around, treatments_of
 from apps.patients.models import Patient
 from apps.patients.panels import ON_EVERY_PAGE
 from ivf.record.alert_kinds import Alert, Code
-from ivf.record.as_of import complete, recent_or_next
+from ivf.record.as_of import recent_or_next
 from ivf.record.stage import Position, Stage, position, under_way
 from ivf.record.treatment import Treatment
 
@@ -29,7 +29,10 @@ class Banner(NamedTuple):
 def banner(patient: Patient, cycle: Cycle | None) -> Banner:
     today, policy = timezone.localdate(), Policy.current()
     rows = [] if cycle else list(history([patient.pk]).values())
-    treatment = treatments_around(cycle).get(cycle.pk) if cycle else under_way(complete(rows), today)
+    if cycle:
+        treatment = treatments_around(cycle).get(cycle.pk)
+    else:
+        treatment = under_way(treatments_of(patient.pk).values(), today)
     reached = position(treatment, today) if treatment else None
 
     alerted = [] if cycle else [recent_or_next(rows or [{"twins_unsafe": bool(patient.twins_unsafe)}], today)]

@@ -15,12 +15,10 @@ from apps.cycles.pages import get_cycle
 from apps.dashboard.follow_up import BIRTH, steps_to_come
 from apps.dashboard.tasks import RECORD_OUTCOME, Heading, Task
 from apps.dashboard.worklist import worklist
-from apps.embryos.history import history
 from apps.embryos.models import Outcome, Transfer, transfers_of
-from apps.learning.advice import treatments_around
+from apps.learning.advice import treatments_around, treatments_of
 from apps.patients.models import Patient, links_of, others_with_the_id_of
 from apps.patients.pages import get_patient, patient_page
-from ivf.record.as_of import complete
 from ivf.record.dates import said
 from ivf.record.stage import Position, Stage, position, under_way
 from ivf.record.treatment import Treatment
@@ -45,7 +43,7 @@ class Chapter(NamedTuple):
 @allow(*CLINICAL)
 def story(request: Request, pk: int) -> HttpResponse:
     patient, today = get_patient(pk), timezone.localdate()
-    treatments = {each.cycle_pk: each for each in complete(history([pk]).values())}
+    treatments = treatments_of(pk)
     by_cycle = transfers_of(pk)
     outcomes = {outcome.transfer_id: outcome for outcome in _outcomes([each.pk for each in by_cycle.values()])}
     for transfer in by_cycle.values():

@@ -44,9 +44,9 @@ def in_full(embryos: Iterable[Embryo]) -> list[Embryo]:
     by_pk = {embryo.pk: embryo for embryo in sorted(embryos, key=_place_in_the_laboratory)}
     if not by_pk:
         return []
-    statements.follow(by_pk.values(), "cycle")
     placements = {placement.embryo_id: placement for placement in _placements(by_pk)}
-    statements.follow(placements.values(), "transfer", "cycle")
+    statements.follow(placements.values(), "transfer")
+    statements.follow([*by_pk.values(), *(each.transfer for each in placements.values())], "cycle")
     seen, warmed = defaultdict(list), defaultdict(list)
     for observation in _observations(by_pk):
         observation.embryo = by_pk[observation.embryo_id]

@@ -42,6 +42,12 @@ def _treatments_around(patient: int) -> dict[int, Treatment]:
     return {treatment.cycle_pk: treatment for treatment in complete(history(patients).values())}
 
 
+def treatments_of(patient: int) -> dict[int, Treatment]:
+    """Hers alone, by cycle."""
+    around = _treatments_around(patient)
+    return {pk: around[pk] for pk in history([patient]) if pk in around}
+
+
 @statements.rows
 def _givers(patients: Keys) -> QuerySet[Cycle, Any]:
     receiving = Cycle.objects.filter(patient__in=patients, source_cycle__isnull=False)

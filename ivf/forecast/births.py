@@ -71,9 +71,9 @@ def ladders(treatments: Sequence[Treatment], model: TransferModel) -> list[Ladde
     ]
     table = planning_table(cases)
     rungs = [table | {"surplus": np.full(len(cases), surplus)} for surplus in SURPLUSES]
-    rungs += [planning_table([after_failures(case, n) for case in cases]) for n in RATED_AFTER]
+    rungs.append(planning_table([after_failures(case, n) for n in RATED_AFTER for case in cases]))
     together = {name: np.concatenate([rung[name] for rung in rungs]) for name in table}
-    first, frozen = np.hsplit(_births(model, together).reshape(len(rungs), -1).T, [len(SURPLUSES)])
+    first, frozen = np.hsplit(_births(model, together).reshape(-1, len(cases)).T, [len(SURPLUSES)])
     return list(map(Ladder, first, SURVIVES_WARMING * frozen @ _BETWEEN))
 
 

@@ -103,8 +103,10 @@ def reference() -> Chain:
 
 def surprise(step: Step, stage: ChainStage, inputs: Table) -> Array:
     """From her earlier cycles. One that counted no mature eggs is taken to have had the usual share."""
-    earlier = dict(zip(Counts._fields, np.moveaxis(inputs["earlier"], -1, 0), strict=True))
+    earlier = dict(zip(Counts._fields, inputs["earlier"].transpose(2, 0, 1), strict=True))
     before, after = earlier[count_before(stage)], earlier[stage]
+    if np.isnan(after).all():
+        return np.zeros(len(after))
     if stage is ChainStage.FERTILISED:
         before = np.where(np.isnan(before), earlier[ChainStage.OOCYTES] * PUBLISHED[ChainStage.MATURE].rates[0], before)
     return step.surprise(inputs["earlier_egg_age"], before, np.minimum(after, before))
