@@ -1,17 +1,18 @@
 """This version beside a checkout of an earlier one, on the same simulated history: `beside_release FOLDER 6000`.
 
-Times are of the processor, and the least of several turns, so that other work on the machine matters little.
+With `register` in place of a size, it uses the UK register, whose rows are far thinner.
+Commands are timed by the clock, so that pauses count, and pages in processor time. It needs a quiet machine.
 """
 
 import json
 import os
-import resource
 import sys
 from pathlib import Path
 
 from django.conf import settings
 
-from benchmarks.measuring import scratch_file, show
+from benchmarks.measuring import scratch_file, seconds, show
+from benchmarks.register import as_file, shuffled_rows
 from tests.installation import MANAGE, Installation
 
 TURNS = 2
@@ -50,11 +51,8 @@ print(json.dumps({name: sorted(each)[len(each) // 2] for name, each in times.ite
 """
 
 
-def processor_seconds(clinic, *arguments):
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    clinic.output(*arguments)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+def seconds_of(clinic, *arguments):
+    return seconds(lambda: clinic.output(*arguments))
 
 
 def compare(what, earlier, now, unit="s"):
@@ -70,16 +68,20 @@ def main(checkout, size):
     ]
     for clinic in clinics:
         clinic.output("migrate")
-    history = scratch_file("history.csv", clinics[0].python(HISTORY.format(size=size)).encode())
-    compare("import_history", *(processor_seconds(clinic, "import_history", history) for clinic in clinics))
+    is_real = size == "register"
+    content = as_file(shuffled_rows()) if is_real else clinics[0].python(HISTORY.format(size=int(size))).encode()
+    history = scratch_file("history.csv", content)
+    compare("import_history", *(seconds_of(clinic, "import_history", history) for clinic in clinics))
 
     commands = {"import_history, the same file again": ("import_history", history), "export": ("export_history",)}
-    commands |= {f"predict {name}": ("predict", name, history) for name in ("chance", "dose", "transfer", "plan")}
-    commands |= {f"train {name}": ("train", name) for name in ("chance", "dose", "transfer")}
-    commands["train dose"] += ("--activate",)
-    commands["predict dose, once trained"] = ("predict", "dose", history)
+    questions = ("chance", "transfer") if is_real else ("chance", "dose", "transfer")  # the register has no doses
+    commands |= {f"predict {name}": ("predict", name, history) for name in (*questions, "plan")}
+    commands |= {f"train {name}": ("train", name) for name in questions}
+    if "dose" in questions:
+        commands["train dose"] += ("--activate",)
+        commands["predict dose, once trained"] = ("predict", "dose", history)
     for what, arguments in commands.items():
-        turns = [[processor_seconds(clinic, *arguments) for clinic in clinics] for _ in range(TURNS)]
+        turns = [[seconds_of(clinic, *arguments) for clinic in clinics] for _ in range(TURNS)]
         compare(what, *map(min, zip(*turns, strict=True)))
 
     earlier, now = (json.loads(clinic.python(PAGES)) for clinic in clinics)
@@ -88,4 +90,4 @@ def main(checkout, size):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], int(sys.argv[2]))
+    main(sys.argv[1], sys.argv[2])
