@@ -5,7 +5,7 @@ from collections.abc import Collection
 from statistics import fmean
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 
 from apps.clinic.sources import Source
 from apps.cycles.history import Patients, belonging_to, cycle_rows
@@ -59,7 +59,8 @@ def with_events(rows: dict[int, Row], patients: Patients) -> dict[int, Row]:
 
 @statements.rows
 def _owners_of_what_was_used(patients: Keys) -> QuerySet[Placement, Any]:
-    embryos = Placement.objects.filter(transfer__cycle__patient__in=patients).values_list("embryo__cycle__patient")
+    placed = Placement.objects.filter(transfer__cycle__patient__in=patients).exclude(embryo__cycle=F("transfer__cycle"))
+    embryos = placed.values_list("embryo__cycle__patient")
     return embryos.union(EggWarming.objects.valid().filter(cycle__patient__in=patients).values_list("lot__patient"))
 
 

@@ -99,9 +99,14 @@ class Grade(NamedTuple):
         return ", ".join(str(part) for part in parts if part)
 
 
+NO_GRADE = Grade()
+
+
 def as_last_seen(grades: Sequence[Grade]) -> Grade:
     """One embryo's latest grade, with how it fertilised if that was not normal."""
-    last = max(grades, key=lambda grade: grade.day or 0, default=Grade())
+    if len(grades) <= 1:  # as for every embryo of a history file
+        return grades[0] if grades else NO_GRADE
+    last = max(grades, key=lambda grade: grade.day or 0)
     abnormal = [grade.pronuclei for grade in grades if grade.pronuclei not in (None, 2)]
     return last._replace(pronuclei=abnormal[0]) if abnormal else last
 

@@ -165,16 +165,28 @@ def test_work_on_a_patient_whom_the_file_leaves_alone_does_not_start_it_again(he
     assert (report["imported"], report["unchanged"], her.cycles.count()) == (1, 1, 2)
 
 
-@pytest.mark.django_db
-@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL queues its writers.")
-@pytest.mark.parametrize(("others_write", "rest"), [(False, 0.1), (True, 3)])
-def test_a_long_write_leaves_others_as_long_again_but_only_if_they_are_at_work(monkeypatch, others_write, rest):
+def rest_after_a_write(seconds, monkeypatch, *, others_write=False):
     clock = SimpleNamespace(now=100.0, monotonic=lambda: clock.now)
     clock.sleep = lambda seconds: setattr(clock, "now", clock.now + seconds)
     monkeypatch.setattr(giving_way, "time", clock)
     monkeypatch.setattr(giving_way, "_mark_of_others", count(step=int(others_write)).__next__)
     way = giving_way.GivingWay()
     with way.after_others():
-        clock.sleep(3)
+        clock.sleep(seconds)
     with way.after_others():
-        assert clock.now == pytest.approx(103 + rest)
+        return clock.now - 100 - seconds
+
+
+@pytest.mark.django_db
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL queues its writers.")
+@pytest.mark.parametrize(("others_write", "rest"), [(False, 0.1), (True, 3)])
+def test_a_long_write_leaves_others_as_long_again_but_only_if_they_are_at_work(monkeypatch, others_write, rest):
+    assert rest_after_a_write(3, monkeypatch, others_write=others_write) == pytest.approx(rest)
+
+
+@pytest.mark.django_db
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL queues its writers.")
+@pytest.mark.parametrize(("waited", "next_look"), [(0.053, 0.025), (0.128, 0.05), (0.228, 0.1)])
+def test_a_short_write_rests_until_whoever_waited_for_all_of_it_has_looked_again(monkeypatch, waited, next_look):
+    """The times are those of `sqliteDefaultBusyCallback`, in SQLite's main.c."""
+    assert next_look - 1e-9 <= rest_after_a_write(waited, monkeypatch) <= waited / 2 + 1e-9

@@ -177,7 +177,7 @@ class Observation(Record):
 
 
 def latest_grade(in_dish: Sequence[Grade], warmings: Sequence[Warming]) -> Grade:
-    grade = in_dish[0] if len(in_dish) == 1 else as_last_seen(in_dish)
+    grade = as_last_seen(in_dish)
     for warming in warmings:
         if warming.grade_after:
             grade = after_warming(grade, read_grades(warming.grade_after)[0])

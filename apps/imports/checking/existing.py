@@ -2,10 +2,11 @@
 
 from collections.abc import Collection, Sequence
 from datetime import date
+from functools import cached_property
 from typing import NamedTuple
 
 import msgspec
-from django.db.models import F, Q, TextField
+from django.db.models import F, Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
 from apps.clinic.sources import Source
@@ -60,32 +61,47 @@ class Existing:
     def __init__(self, rows: Sequence[Row]) -> None:
         cycle_ids = [id_ for row in rows for id_ in (row.get("cycle_id"), row.get("source_cycle_id")) if id_]
         self.patients = _patients(rows, cycle_ids)
-        wanted = [patient.pk for patient in self.patients.values()]
-        self.rows = {row["cycle_id"]: row for row in history(wanted).values()}
+        self._wanted = [patient.pk for patient in self.patients.values()]
+        self.rows = {row["cycle_id"]: row for row in history(self._wanted).values()}
 
-        cycles = among([self.rows[id_]["cycle_pk"] for id_ in cycle_ids if id_ in self.rows])
-        warmed = dict(Warming.objects.valid().filter(cycle__in=cycles).values_list("cycle", "cycle__clinic_id"))
+        self._cycles = cycles = among([self.rows[id_]["cycle_pk"] for id_ in cycle_ids if id_ in self.rows])
+        self._warmed = dict(Warming.objects.valid().filter(cycle__in=cycles).values_list("cycle", "cycle__clinic_id"))
         self.last_imports = _last_imports(cycles)
-        self.transfers = _transfers(cycles, warmed.keys())
-        self.monitored = {
+        self.transfers = _transfers(cycles, self._warmed.keys())
+        self.warmings = _warmings(cycles)
+
+    # Only a row that changes something needs the rest, and most of a nightly sheet's do not.
+
+    @cached_property
+    def monitored(self) -> set[int]:
+        return {
             cycle
             for model in (Visit, Dose)
-            for cycle in model.objects.filter(cycle__in=cycles).values_list("cycle", flat=True)
+            for cycle in model.objects.filter(cycle__in=self._cycles).values_list("cycle", flat=True)
         }
-        self.uses = _uses(among([row["cycle_pk"] for row in self.rows.values()]))
-        self.warmings = _warmings(cycles)
-        waiting = Embryo.objects.valid().filter(cycle__patient__in=among(wanted), placement=None)
-        self.with_embryos_waiting = set(warmed.values()).union(
+
+    @cached_property
+    def uses(self) -> list[Use]:
+        return _uses(among([row["cycle_pk"] for row in self.rows.values()]))
+
+    @cached_property
+    def with_embryos_waiting(self) -> set[str]:
+        waiting = Embryo.objects.valid().filter(cycle__patient__in=among(self._wanted), placement=None)
+        return set(self._warmed.values()).union(
             waiting.exclude(storage=Embryo.Storage.DISCARDED).values_list("cycle__clinic_id", flat=True)
         )
 
 
 def _patients(rows: Sequence[Row], cycle_ids: list[str]) -> dict[str, KnownPatient]:
     """By ID: those whom the rows name, and those whose cycles they name."""
-    ids = {row.get("patient_id") or own_patient_id(row["cycle_id"]) for row in rows}
     named = Cycle.objects.valid().filter(clinic_id__in=among(cycle_ids))
-    ids.update(named.values_list("patient__clinic_id", flat=True))
-    found = Patient.objects.valid().filter(clinic_id__in=among(ids)).values_list("clinic_id", "pk", "twins_unsafe")
+    found = _known(Patient.objects.valid().filter(pk__in=named.values("patient")))
+    others = {row.get("patient_id") or own_patient_id(row["cycle_id"]) for row in rows} - found.keys()
+    return found | _known(Patient.objects.valid().filter(clinic_id__in=among(others)))
+
+
+def _known(patients: QuerySet[Patient]) -> dict[str, KnownPatient]:
+    found = patients.values_list("clinic_id", "pk", "twins_unsafe")
     return {id_: KnownPatient(pk, twins_unsafe) for id_, pk, twins_unsafe in found}
 
 

@@ -12,14 +12,13 @@ from apps.imports.reading.lines import AnyLine, Beside, Line
 from ivf.errors import Refused
 from ivf.record.catalogue import MOST_TRANSFERRED, OUTCOME_STEPS
 from ivf.record.checks import problems
-from ivf.record.grades import Grade, as_transferred, read_grades
+from ivf.record.grades import NO_GRADE, as_transferred, read_grades
 from ivf.record.outcomes import NO_PREGNANCY
 from ivf.record.problems import IMPOSSIBLE, UNREADABLE, Problem
 from ivf.record.rows import Row, by_name
 from ivf.record.treatment import Treatment, from_row
 
 JOINED_AT_ONCE = 2000
-UNGRADED = (Grade(),)
 
 Rules = Callable[[Treatment], Iterable[Problem]]
 
@@ -169,7 +168,7 @@ def _settle_embryos(row: Row, most: int | None) -> Iterator[Problem]:
         if (day := grades[0].day) and all(grade.day == day for grade in grades):
             row.setdefault("transfer_day", day)
         if grades := as_transferred(grades, row.get("transfer_day")):
-            row["embryo_grades"] = grades + UNGRADED * (count - len(grades))
+            row["embryo_grades"] = grades + (NO_GRADE,) * (count - len(grades))
     elif "cancelled" in row and not row.keys().isdisjoint({"transfer_day", "transfer_date", *OUTCOME_STEPS}):
         row.setdefault("embryos_transferred", 0)
 

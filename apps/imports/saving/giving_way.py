@@ -6,7 +6,8 @@ from contextlib import contextmanager
 
 from django.db import connection
 
-PAUSE_SECONDS = 0.1  # those who wait look again about this often
+# A writer who has waited over 50 ms looks again within half the time waited so far, and always within this.
+PAUSE_SECONDS = 0.1
 
 
 class GivingWay:
@@ -18,7 +19,7 @@ class GivingWay:
     @contextmanager
     def after_others(self) -> Iterator[None]:
         if connection.vendor == "sqlite":
-            self._wait(min(self._took, PAUSE_SECONDS))
+            self._wait(min(self._took / 2, PAUSE_SECONDS))
             if _mark_of_others() != self._others_mark:
                 self._wait(self._took)
         start = time.monotonic()
