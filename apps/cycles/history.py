@@ -201,9 +201,11 @@ def _place_results(rows: dict[int, Row], patients: Patients, spans: Spans) -> di
         day, hers = placed_on(result), spans(result.patient_id)
         if is_of_a_stimulation(result.name, day, hers):
             continue
-        cycles = [result.cycle_id] if result.cycle_id else next_cycles(day, hers)
-        if not result.cycle_id:
-            cycles += [cycle for cycle in unstarted[result.patient_id] if would_have(cycle, day, hers, today)]
+        if result.cycle_id:
+            cycles = [result.cycle_id]
+        else:
+            to_start = [cycle for cycle in unstarted[result.patient_id] if would_have(cycle, day, hers, today)]
+            cycles = [*next_cycles(day, hers), *to_start]
         for cycle in cycles:
             key = cycle, result.name
             if result.date is None:

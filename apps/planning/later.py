@@ -38,7 +38,7 @@ def better_in_storage(
         return
     best_fresh = case.embryos[planned.plan.options[0].embryos[0]]
     side_by_side = Case(case.treatment, [best_fresh, *(each for _, each in stored)])
-    fresh, *frozen = planned.basis.served.model.rating(planning_table([side_by_side])).merit
+    fresh, *frozen = planned.basis.served.model.merit(planning_table([side_by_side]))
     if max(frozen) > fresh * CLEARLY_BETTER:
         embryo, _ = stored[frozen.index(max(frozen))]
         text = f"A better embryo is in storage, for a frozen cycle. {describe(embryo, cycle)}."
