@@ -72,6 +72,12 @@ class Visitor:
 
     def follow(self, link):
         self.page.get_by_role("link", name=link).first.click()
+        self.waits_for_the_page()
+
+    def waits_for_the_page(self):
+        """Some pages fetch a part of themselves as they open, and that replaces its links and buttons."""
+        self.page.wait_for_load_state()
+        expect(self.page.locator("[hx-trigger=load], .htmx-request[hx-trigger^=load]")).to_have_count(0)
 
     def press(self, button):
         self.page.get_by_role("button", name=button).first.click()
@@ -90,7 +96,7 @@ class Visitor:
 
     def checks(self, name, colours=True):
         """No serious accessibility finding or script error. `IVFCLINIC_SCREENSHOTS` names a folder for pictures."""
-        self.page.wait_for_load_state()
+        self.waits_for_the_page()
         violations = self.page.evaluate("rules => axeViolations(rules)", {"color-contrast": {"enabled": colours}})
         serious = [v for v in violations if v["impact"] in ("serious", "critical")]
         assert [(v["id"], [node["html"] for node in v["nodes"]]) for v in serious] == []

@@ -29,8 +29,9 @@ def test_a_failed_request_is_said_at_once_and_what_was_typed_stays(visitor):
     expect(trouble).to_contain_text("could not do that")
     expect(preview).to_contain_text("could not be worked out")
 
-    visitor.fill({"Reason for the change": "A slip"})
-    page.wait_for_timeout(600)  # for the preview, which follows typing
+    with page.expect_response("**/preview/"):  # it follows typing
+        visitor.fill({"Reason for the change": "A slip"})
+    visitor.waits_for_the_page()
     page.context.set_offline(True)
     visitor.press("Save the policy")
     expect(trouble).to_contain_text("Nothing was sent")

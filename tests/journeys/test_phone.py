@@ -39,7 +39,6 @@ def test_no_page_scrolls_sideways_or_has_a_serious_accessibility_finding(visitor
     page, faults, seen = visitor.page, defaultdict(list), {}
 
     def look(name):
-        expect(page.locator("[hx-trigger=load], .htmx-request[hx-trigger^=load]")).to_have_count(0)
         try:
             visitor.checks(f"phone-{name}", colours=False)  # the slowest rule, and the same at any width
         except AssertionError as finding:
